@@ -1,0 +1,1 @@
+"""The built-in back office: work orders, the schedule, parts and purchasing, as an MCP server."""

@@ -1,0 +1,30 @@
+import os
+
+import pytest
+
+from bot.schema import open_database
+from tests.postgres import Postgres, binaries
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if binaries() is None:
+        assert not os.environ.get("REQUIRE_POSTGRES"), "REQUIRE_POSTGRES is set, but initdb was not found"
+        pytest.skip("PostgreSQL is not installed")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'dispatchbot.db'}"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def db(database_url):
+    database = open_database(database_url)
+    yield database
+    database.close()
