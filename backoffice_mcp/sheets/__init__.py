@@ -1,0 +1,1 @@
+"""Spreadsheets in and out: the back office's import and export."""
