@@ -1,0 +1,40 @@
+"""Ids and names as people type them, reduced to text that can be compared."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+JOB_SEARCH_COLUMNS = ("number", "site", "customer", "issue", "asset", "model", "serial", "address", "customer_po")
+PART_SEARCH_COLUMNS = ("name", "number", "vendor")
+MAX_SEARCH_TEXT = 500  # PostgreSQL refuses an index entry of more than 2,700 bytes.
+
+_WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
+_MARKS = re.compile("[\u0300-\u036f'’]")
+_JOB_NUMBER = re.compile(r"(?:wo|work order|job)?[\s#-]*(\d+)")
+
+
+def fold(text: str) -> str:
+    """Lower-case words and numbers, without accents or punctuation: "Café 3kW" is "cafe 3 kw"."""
+    return " ".join(_WORD.findall(_MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())))
+
+
+def job_key(number: str) -> str:
+    """What "WO-1043", "wo 1043", "#1043" and "1043" have in common."""
+    typed = number.strip().casefold()
+    match = _JOB_NUMBER.fullmatch(typed)
+    return match[1] if match else typed.lstrip("#")
+
+
+def job_search_text(job: Mapping[Any, Any]) -> str:
+    return _search_text(job, JOB_SEARCH_COLUMNS)
+
+
+def part_search_text(part: Mapping[Any, Any]) -> str:
+    return _search_text(part, PART_SEARCH_COLUMNS)
+
+
+def _search_text(row: Mapping[Any, Any], columns: tuple[str, ...]) -> str:
+    """Each word once, between spaces, so that LIKE can find the start or the whole of a word."""
+    words = fold(" ".join(row.get(column) or "" for column in columns)).split()
+    return f" {' '.join(dict.fromkeys(words))[:MAX_SEARCH_TEXT]} "
