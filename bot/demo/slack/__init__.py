@@ -1,0 +1,6 @@
+"""A stand-in for Slack that is as strict as Slack: its limits, scopes, errors, deadlines and double deliveries."""
+
+from bot.demo.slack.server import Slack
+from bot.demo.slack.workspace import BOT, Channel, Group, Message, Person, Surface, View, Workspace
+
+__all__ = ["BOT", "Channel", "Group", "Message", "Person", "Slack", "Surface", "View", "Workspace"]

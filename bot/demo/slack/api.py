@@ -1,0 +1,286 @@
+"""The Web API methods that the bot uses, with Slack's own errors."""
+
+import re
+import secrets
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from bot.demo.loopback import Json
+from bot.demo.slack import limits
+from bot.demo.slack.limits import SlackError
+from bot.demo.slack.workspace import BOT, TEAM_ID, Channel, Message, View, Workspace
+
+TRIGGER_SECONDS = 3
+RESPONSE_URL_SECONDS = 30 * 60
+
+
+@dataclass
+class Interaction:
+    """A click or a command, which the bot may answer through its `trigger_id` and its `response_url`."""
+
+    user: str
+    channel: str | None
+    message: Message | None
+    started: float
+    trigger_used: bool = False
+    responses_left: int = 5
+
+
+class WebApi:
+    def __init__(self, workspace: Workspace, scopes: Iterable[str], base_url: Callable[[], str]) -> None:
+        self.workspace = workspace
+        self.scopes = set(scopes)
+        self.scopes_used: set[str] = set()
+        self.interactions: dict[str, Interaction] = {}
+        self.upload_names: dict[str, str] = {}
+        self._base_url = base_url
+        # Each method's scope. The conversations methods check theirs by the kind of channel.
+        self._methods: dict[str, tuple[str | None, Callable[[Json], Json]]] = {
+            "auth.test": (None, self._identify),
+            "chat.postMessage": ("chat:write", self._post),
+            "chat.postEphemeral": ("chat:write", self._post_ephemeral),
+            "chat.update": ("chat:write", self._update),
+            "conversations.history": (None, self._history),
+            "conversations.info": (None, self._describe_channel),
+            "conversations.open": ("im:write", lambda args: {"channel": {"id": self._dm(args["users"]).id}}),
+            "conversations.replies": (None, self._replies),
+            "files.completeUploadExternal": ("files:write", self._share_files),
+            "files.getUploadURLExternal": ("files:write", self._start_upload),
+            "reactions.add": ("reactions:write", self._react),
+            "reactions.remove": ("reactions:write", self._unreact),
+            "usergroups.list": ("usergroups:read", self._list_groups),
+            "usergroups.users.list": ("usergroups:read", self._list_members),
+            "users.info": ("users:read", self._describe_person),
+            "views.open": (None, self._open_modal),
+            "views.publish": (None, self._publish_home),
+        }
+
+    def call(self, method: str, args: Json) -> Json:
+        if method not in self._methods:
+            raise SlackError("unknown_method")
+        scope, handle = self._methods[method]
+        if scope:
+            self._require(scope)
+        try:
+            return handle(args)
+        except KeyError as missing:
+            raise SlackError("invalid_arguments", response_metadata={"messages": [f"missing {missing}"]}) from None
+
+    def start_interaction(self, user: str, channel: str | None = None, message: Message | None = None) -> Json:
+        id = secrets.token_hex(12)
+        self.interactions[id] = Interaction(user, channel, message, time.monotonic())
+        return {"trigger_id": id} | ({"response_url": f"{self._base_url()}respond/{id}"} if channel else {})
+
+    def respond(self, id: str, args: Json) -> Json:
+        """A post to a `response_url`. After a click it replaces the clicked message, unless it says not to."""
+        asked = self.interactions.get(id)
+        if not asked or not asked.channel or time.monotonic() - asked.started > RESPONSE_URL_SECONDS:
+            raise SlackError("expired_url")
+        if not asked.responses_left:
+            raise SlackError("used_url")
+        asked.responses_left -= 1
+        if asked.message and args.get("delete_original"):
+            self.workspace.delete(asked.message)
+        elif asked.message and args.get("replace_original", True):
+            vars(asked.message).update(_content(args))
+        else:
+            self.answer(asked.user, asked.channel, args)
+        return {}
+
+    def answer(self, user: str, channel: str, args: Json) -> Message:
+        only_for = None if args.get("response_type") == "in_channel" else user
+        return self.workspace.post(
+            channel, BOT.id, only_for=only_for, thread_ts=args.get("thread_ts"), **_content(args)
+        )
+
+    def view(self, user: str, body: Json, kind: str) -> View:
+        limits.check(limits.HOME if kind == "home" else limits.MODAL, body, "invalid_arguments")
+        return View(workspace=self.workspace, user=user, body=body, blocks=_with_ids(body["blocks"]))
+
+    def _identify(self, args: Json) -> Json:
+        ids = {"team_id": TEAM_ID, "user_id": BOT.id, "bot_id": BOT.bot_id}
+        return {"url": self._base_url(), "team": "Demo", "user": BOT.name, "is_enterprise_install": False, **ids}
+
+    def _post(self, args: Json) -> Json:
+        channel = self._dm(args["channel"]) if args["channel"][:1] in ("U", "W") else self._writable(args["channel"])
+        metadata = args.get("metadata")
+        message = self.workspace.post(
+            channel.id,
+            BOT.id,
+            thread_ts=self._thread(channel, args),
+            metadata=metadata if metadata and re.fullmatch(r"[\w-]+", metadata["event_type"]) else None,
+            unfurls=_flag(args, "unfurl_links", True) or _flag(args, "unfurl_media", True),
+            **_content(args),
+        )
+        return {"channel": channel.id, "ts": message.ts, "message": message.as_json()}
+
+    def _post_ephemeral(self, args: Json) -> Json:
+        channel = self._writable(args["channel"])
+        if args["user"] not in self.workspace.people or not channel.has(args["user"]):
+            raise SlackError("user_not_in_channel")
+        return {"message_ts": self.answer(args["user"], channel.id, args).ts}
+
+    def _update(self, args: Json) -> Json:
+        message = self._message(args["channel"], args["ts"])
+        if message.user != BOT.id:
+            raise SlackError("cant_update_message")
+        if len(args.get("text") or "") > 4000:
+            raise SlackError("msg_too_long")
+        vars(message).update(_content(args), metadata=args.get("metadata", message.metadata))
+        return {"channel": message.channel, "ts": message.ts, "text": message.text}
+
+    def _react(self, args: Json) -> Json:
+        reactions = self._message(args["channel"], args["timestamp"]).reactions
+        if args["name"] in reactions:
+            raise SlackError("already_reacted")
+        reactions.append(args["name"])
+        return {}
+
+    def _unreact(self, args: Json) -> Json:
+        reactions = self._message(args["channel"], args["timestamp"]).reactions
+        if args["name"] not in reactions:
+            raise SlackError("no_reaction")
+        reactions.remove(args["name"])
+        return {}
+
+    def _history(self, args: Json) -> Json:
+        channel = self._readable(args["channel"])
+        newest_first = reversed(self.workspace.messages.values())
+        return _page((each for each in newest_first if each.channel == channel.id and not each.thread_ts), args)
+
+    def _replies(self, args: Json) -> Json:
+        channel, root = self._readable(args["channel"]), self.workspace.messages.get(args["ts"])
+        if not root or root.channel != channel.id:
+            raise SlackError("thread_not_found")
+        return _page([root, *self.workspace.replies[root.ts]], args)
+
+    def _describe_channel(self, args: Json) -> Json:
+        channel = self._channel(args["channel"])
+        self._require(channel.scope("read"))
+        kind = {"is_im": bool(channel.dm_with), "is_channel": not channel.dm_with, "is_private": channel.private}
+        state = {"is_archived": channel.archived, "is_ext_shared": channel.shared, "is_member": channel.has(BOT.id)}
+        name = {"user": channel.dm_with} if channel.dm_with else {"name": channel.name}
+        return {"channel": {"id": channel.id, "is_shared": channel.shared, **name, **kind, **state}}
+
+    def _describe_person(self, args: Json) -> Json:
+        if not (person := self.workspace.people.get(args["user"])):
+            raise SlackError("user_not_found")
+        names = {"name": person.name.split()[0].lower(), "real_name": person.name}
+        flags = {"deleted": person.deactivated, "is_bot": bool(person.bot_id), "is_restricted": person.guest}
+        profile = {"real_name": person.name, "display_name": "", "title": person.title}
+        return {"user": {"id": person.id, "team_id": person.team_id, "profile": profile, **names, **flags}}
+
+    def _list_groups(self, args: Json) -> Json:
+        groups = self.workspace.groups.values()
+        return {"usergroups": [{"id": group.id, "handle": group.handle, "name": group.handle} for group in groups]}
+
+    def _list_members(self, args: Json) -> Json:
+        if not (group := self.workspace.groups.get(args["usergroup"])):
+            raise SlackError("no_such_subteam")
+        return {"users": group.members}
+
+    def _open_modal(self, args: Json) -> Json:
+        if not (asked := self.interactions.get(args["trigger_id"])):
+            raise SlackError("invalid_trigger_id")
+        if asked.trigger_used:
+            raise SlackError("exchanged_trigger_id")
+        if time.monotonic() - asked.started > TRIGGER_SECONDS:
+            raise SlackError("expired_trigger_id")
+        modal = self.workspace.modals[asked.user] = self.view(asked.user, args["view"], "modal")
+        asked.trigger_used = True
+        return {"view": modal.as_json()}
+
+    def _publish_home(self, args: Json) -> Json:
+        fresh = self.view(args["user_id"], args["view"], "home")
+        home = self.workspace.homes.setdefault(fresh.user, fresh)
+        home.body, home.blocks = fresh.body, fresh.blocks
+        return {"view": home.as_json()}
+
+    def _start_upload(self, args: Json) -> Json:
+        if int(args["length"]) < 1:
+            raise SlackError("missing_argument")
+        id = "F" + secrets.token_hex(8).upper()
+        self.upload_names[id] = args["filename"]
+        return {"file_id": id, "upload_url": f"{self._base_url()}files/{id}"}
+
+    def _share_files(self, args: Json) -> Json:
+        if any(each["id"] not in self.workspace.files for each in args["files"]):
+            raise SlackError("file_not_found")
+        files = [self.workspace.files[each["id"]] for each in args["files"]]
+        if "channel_id" in args:  # Unlike chat.postMessage, this takes no user id.
+            channel, text = self._writable(args["channel_id"]), args.get("initial_comment", "")
+            self.workspace.post(channel.id, BOT.id, text=text, files=files, thread_ts=self._thread(channel, args))
+        return {"files": [{"id": file.id, "title": file.name} for file in files]}
+
+    def _require(self, scope: str) -> None:
+        if scope not in self.scopes:
+            raise SlackError("missing_scope", needed=scope, provided=",".join(sorted(self.scopes)))
+        self.scopes_used.add(scope)
+
+    def _dm(self, user: str) -> Channel:
+        person = self.workspace.people.get(user)
+        if not person or person.deactivated or person.bot_id:
+            raise SlackError("channel_not_found")
+        return self.workspace.dm(user)
+
+    def _channel(self, id: str) -> Channel:
+        channel = self.workspace.channels.get(id)
+        if not channel or (channel.private and not channel.has(BOT.id)):
+            raise SlackError("channel_not_found")
+        return channel
+
+    def _joined(self, id: str) -> Channel:
+        if not (channel := self._channel(id)).has(BOT.id):
+            raise SlackError("not_in_channel")
+        return channel
+
+    def _readable(self, id: str) -> Channel:
+        self._require(self._channel(id).scope("history"))
+        return self._joined(id)
+
+    def _writable(self, id: str) -> Channel:
+        if (channel := self._joined(id)).archived:
+            raise SlackError("is_archived")
+        return channel
+
+    def _message(self, channel: str, ts: str) -> Message:
+        message = self.workspace.messages.get(ts)
+        if self._writable(channel).id != (message and message.channel) or not message or message.only_for:
+            raise SlackError("message_not_found")
+        return message
+
+    def _thread(self, channel: Channel, args: Json) -> str | None:
+        """Slack posts to the channel itself when `thread_ts` names nothing there."""
+        parent = self.workspace.messages.get(args.get("thread_ts") or "")
+        return parent.root_ts if parent and parent.channel == channel.id else None
+
+
+def _content(args: Json) -> Json:
+    text, blocks = args.get("text") or "", args.get("blocks") or []
+    if not (text or blocks):
+        raise SlackError("no_text")
+    limits.check(limits.MESSAGE_BLOCKS, blocks, "invalid_blocks")
+    return {"text": text[:40_000], "blocks": _with_ids(blocks)}
+
+
+def _with_ids(blocks: list[Json]) -> list[Json]:
+    return [{"block_id": f"auto{position}", **block} for position, block in enumerate(blocks)]
+
+
+def _flag(args: Json, name: str, default: bool = False) -> bool:
+    value: Any = args.get(name, default)
+    return value in (True, "1", "true")
+
+
+def _page(messages: Iterable[Message], args: Json) -> Json:
+    oldest, latest = float(args.get("oldest") or 0), float(args.get("latest") or "inf")
+    found = [message for message in messages if not message.only_for and oldest < float(message.ts) < latest]
+    start = int(args.get("cursor") or 0)
+    end = start + min(int(args.get("limit") or 100), 1000)
+    return {
+        "messages": [message.as_json(_flag(args, "include_all_metadata")) for message in found[start:end]],
+        "has_more": end < len(found),
+        "response_metadata": {"next_cursor": str(end) if end < len(found) else ""},
+    }
