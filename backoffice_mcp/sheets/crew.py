@@ -1,0 +1,58 @@
+"""Turns a job's "assigned to" cell into technicians, adding those whom the company has not listed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, select
+
+from backoffice_mcp.names import fold
+from backoffice_mcp.sheets.errors import BadValue
+from backoffice_mcp.tables import technicians
+
+BETWEEN_NAMES = re.compile(r",(?! ?[js]r\b)|[/&+|\n]| and ", re.IGNORECASE)
+NOBODY = {"", "unassigned", "none", "nobody", "tbd"}
+
+
+class Crew:
+    """Technicians are known by `key`, because new ones have no id until the merge."""
+
+    def __init__(self, tx: Connection, cells: Iterable[str]) -> None:
+        people = tx.execute(select(technicians)).all()
+        self.added: dict[str, str] = {}
+        self._namesakes = {key for key, count in Counter(p.key for p in people if p.active).items() if count > 1}
+        others = [(fold(name), p.key) for p in people for name in [p.email or "", *(p.aliases or "").split(",")]]
+        uses = Counter(name for name, _ in set(others))
+        self._known: dict[str, str] = {name: key for name, key in others if uses[name] == 1} | {
+            p.key: p.key for p in people
+        }
+        self._seen_alone = {fold(cell) for cell in cells if not BETWEEN_NAMES.search(cell)}
+        self._keys: dict[str, list[str]] = {}
+
+    def keys_of(self, cell: str) -> list[str]:
+        if cell not in self._keys:
+            names = (name.strip() for name in self._names_in(cell) if fold(name) not in NOBODY)
+            self._keys[cell] = list(dict.fromkeys(map(self._key_of, names)))
+        return self._keys[cell]
+
+    def check_is_one_person(self, key: str | None) -> None:
+        if key in self._namesakes:
+            raise BadValue(f'two technicians are called "{key}". Import the technicians with names that differ')
+
+    def _names_in(self, cell: str) -> list[str]:
+        if fold(cell) in self._known:
+            return [cell]
+        if ";" in cell:
+            return cell.split(";")
+        if pair := re.fullmatch(r"([^\s,@]+), ?([^\s,@]+)", cell):
+            if fold(surname_last := f"{pair[2]} {pair[1]}") in self._known:
+                return [surname_last]
+            if not {fold(pair[1]), fold(pair[2])} & (self._known.keys() | self._seen_alone):
+                raise BadValue(f'"{cell}" could be one technician or two. Import the technicians first')
+        return BETWEEN_NAMES.split(cell)
+
+    def _key_of(self, name: str) -> str:
+        key = fold(name)
+        if key not in self._known:
+            self.added.setdefault(key, name)
+        return self._known.get(key, key)

@@ -1,0 +1,124 @@
+"""Reads dates and times as exports and people spell them."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from functools import lru_cache
+
+from dateutil import parser
+
+from backoffice_mcp.sheets.errors import BadValue, Unsettled
+
+YEARS = range(1970, 2100)
+NOT_A_DATE = "is not a date. Write one like 2027-03-09 14:30, or leave the cell empty"
+NOT_A_TIME = "is not a time. Write one like 14:30 or 2:30 PM"
+EXCEL_EPOCH = datetime(1899, 12, 30)
+
+SERIAL = re.compile(r"\d{5}([.,]\d+)?")
+TIME_BEGINS = re.compile(r"(?:,? (?:at |- |@ )?|(?<=\d)T)(?=\d\d?(?::\d\d|(?:\.\d\d)? ?[ap]\.?m))", re.IGNORECASE)
+YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)|(\d{4})(\d\d)(\d\d)")
+YEAR_LAST = re.compile(r"(?:[A-Za-z]+,? )?(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)")
+CLOCK = re.compile(
+    r"(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d))?(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?:(?P<half>[ap])\.?(?:m\.?)?)?"
+    r" ?(?P<utc>z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?",
+    re.IGNORECASE,
+)
+TIME_RANGE = re.compile(r"(.+?) ?(?:[-–—]|to) ?(.+)")
+
+
+@dataclass
+class Dates:
+    """One file's dates. `observe` sees them all first, because 13/08 on one line settles 01/08 on another."""
+
+    day_first: bool | None = None
+    orders_seen: set[bool] = field(default_factory=set)
+
+    def observe(self, text: str) -> None:
+        if match := YEAR_LAST.match(text):
+            first, second = int(match[1]), int(match[2])
+            if min(first, second) <= 12 < max(first, second) <= 31:
+                self.orders_seen.add(first > 12)
+
+    def read(self, text: str) -> datetime:
+        """Naive, unless the text has an offset. A date alone is midnight."""
+        if SERIAL.fullmatch(text):
+            moment = EXCEL_EPOCH + timedelta(minutes=round(float(text.replace(",", ".")) * 1440))
+        else:
+            day, *clock = TIME_BEGINS.split(text, maxsplit=1)
+            moment = datetime.combine(_day(day, self._order()), read_time(clock[0]) if clock else time())
+        if moment.year not in YEARS:
+            raise BadValue(NOT_A_DATE)
+        return moment
+
+    def _order(self) -> bool | None:
+        if self.day_first is None and len(self.orders_seen) == 1:
+            return True in self.orders_seen
+        return self.day_first
+
+
+@lru_cache(maxsize=8192)
+def _day(text: str, day_first: bool | None) -> date:
+    try:
+        if match := YEAR_FIRST.fullmatch(text):
+            return date(*(int(part) for part in match.groups() if part))
+        if match := YEAR_LAST.fullmatch(text):
+            return _day_with_year_last(*map(int, match.groups()), day_first=day_first)
+        return _day_in_words(text)
+    except (ValueError, OverflowError):
+        raise BadValue(NOT_A_DATE) from None
+
+
+def _day_with_year_last(first: int, second: int, year: int, *, day_first: bool | None) -> date:
+    if day_first is None and first != second and max(first, second) <= 12:
+        raise Unsettled("could have the day or the month first. Add --dates day-first or --dates month-first")
+    day, month = (first, second) if (first > 12 if day_first is None else day_first) else (second, first)
+    return date(year if year >= 100 else datetime.strptime(f"{year:02}", "%y").year, month, day)
+
+
+def _day_in_words(text: str) -> date:
+    # dateutil fills gaps from its default, so two defaults show whether the text is a whole date.
+    one, other = (parser.parse(text, datetime(year, year % 10, year % 10), ignoretz=True) for year in (2001, 2003))
+    if one != other or one.time() != time() or not re.search("[A-Za-z]{3}", text):
+        raise ValueError
+    return one.date()
+
+
+@lru_cache(maxsize=8192)
+def read_time(text: str) -> time:
+    match = CLOCK.fullmatch(text)
+    if not match or not (match["minute"] or match["half"]):
+        raise BadValue(f"{NOT_A_TIME}, with any zone as an offset like -05:00")
+    hour = int(match["hour"])
+    if match["half"] and hour <= 12:
+        hour = hour % 12 + (12 if match["half"] in "pP" else 0)
+    try:
+        return time(hour, int(match["minute"] or 0), int(match["second"] or 0), tzinfo=_offset(match))
+    except ValueError:
+        raise BadValue(NOT_A_TIME) from None
+
+
+def _offset(match: re.Match[str]) -> timezone | None:
+    if not match["sign"]:
+        return UTC if match["utc"] else None
+    offset = timedelta(hours=int(match["hours"]), minutes=int(match["minutes"] or 0))
+    return timezone(-offset if match["sign"] == "-" else offset)
+
+
+@lru_cache(maxsize=8192)
+def read_times(text: str) -> tuple[time, time | None]:
+    """A time of day, or a range such as "8-12" or "1:00 - 3:00 PM"."""
+    match = TIME_RANGE.fullmatch(text)
+    if not match:
+        return _in_the_working_day(text), None
+    starts, ends = _in_the_working_day(match[1]), _in_the_working_day(match[2])
+    if "p" in match[2].lower() and not re.search("[aApP]", match[1]) and starts.hour + 12 <= ends.hour:
+        starts = starts.replace(hour=starts.hour + 12)
+    elif ends < starts < time(13) and ends.hour < 12 and not re.search("[aApP]", match[2]):
+        ends = ends.replace(hour=ends.hour + 12)
+    return starts, ends
+
+
+def _in_the_working_day(text: str) -> time:
+    """Whoever types a bare "2:30" into a schedule means the afternoon. The small hours are "02:30" or "2:30 AM"."""
+    text = f"{text}:00" if text.isdigit() else text
+    return read_time(f"{text} PM" if re.fullmatch(r"[1-5][:.]\d\d", text) else text).replace(tzinfo=None)

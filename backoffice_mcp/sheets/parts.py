@@ -1,0 +1,61 @@
+"""Imports the parts catalogue."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, select
+
+from backoffice_mcp.names import PART_SEARCH_COLUMNS, part_search_text
+from backoffice_mcp.settings import Office
+from backoffice_mcp.sheets.findings import Findings
+from backoffice_mcp.sheets.matching import Key, Rule, key_of, pair, without_repeats
+from backoffice_mcp.sheets.records import Record
+from backoffice_mcp.sheets.staging import Plan, changes, inserting, setting, updating
+from backoffice_mcp.tables import parts
+
+RULES = (
+    Rule(("external_id",)),
+    Rule(("number", "vendor"), unless_other=("external_id",)),
+    Rule(("number", "name"), unless_other=("external_id",)),  # The same part, now from another vendor.
+    Rule(("number",), unless_other=("external_id", "vendor")),
+    Rule(("name", "vendor"), unless_other=("external_id", "number")),
+    Rule(("name",), unless_other=("external_id", "number", "vendor")),
+)
+
+
+class PartsImport:
+    def __init__(self, records: Iterable[Record], office: Office, findings: Findings) -> None:
+        self.now, self.findings = office.clock(), findings
+        self.records = without_repeats(map(_in_table_terms, records), _identity, findings)
+
+    def plan(self, tx: Connection) -> Plan:
+        stored = tx.execute(select(*(c for c in parts.c if c.name not in ("search_text", "imported_at")))).mappings()
+        added, updated, seen = [], [], []
+        for record, row in pair(self.records, stored, RULES, self.findings):
+            if row is None:
+                added.append(self._named(record))
+                continue
+            seen.append(row["id"])
+            if changed := changes(record, row):
+                if changed.keys() & PART_SEARCH_COLUMNS:
+                    changed["search_text"] = part_search_text({**row, **changed})
+                updated.append(changed | {"id": row["id"]})
+        new = (part | {"search_text": part_search_text(part), "imported_at": self.now} for part in added)
+        steps = [inserting(parts, new), updating(parts, updated), setting(parts, seen, imported_at=self.now)]
+        return Plan(len(added), len(updated), len(seen) - len(updated), steps)
+
+    def _named(self, part: Record) -> Record:
+        if "name" not in part:
+            self.findings.problem('a new part needs a name. Fill it in, or add --map "name=COLUMN"', part["line"])
+        return part
+
+
+def _in_table_terms(record: Record) -> Record:
+    if "id" in record:
+        record["external_id"] = record.pop("id")
+    return record
+
+
+def _identity(part: Record) -> Key:
+    if "external_id" in part:
+        return (part["external_id"],)
+    return key_of(part, ("number", "vendor") if "number" in part else ("number", "name", "vendor"))

@@ -1,0 +1,118 @@
+"""Opens a CSV file or a workbook as grids of text, and knows nothing of what the cells mean."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date, time, timedelta
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+import charset_normalizer
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+
+from backoffice_mcp.sheets.errors import SheetError
+
+MAX_MEGABYTES = 100
+MAX_UNPACKED_MEGABYTES = 500
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+SAVE_AS = "Open it in a spreadsheet and save it as .xlsx or as CSV UTF-8."
+
+Value = float | date | time | timedelta | CellError
+Row = tuple[int, list[str]]  # The line that a person would look for, and its cells.
+
+
+class StoredNumber(str):
+    """A workbook's number. Unlike typed text, its point can only be a decimal point."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    description: str
+    rows: Callable[[], Iterator[Row]]
+    sheet: str | None = None
+
+
+def open_grids(path: Path, sheet: str | None, encoding: str | None) -> Iterator[Grid]:
+    """Each sheet of a workbook, or a text file split by each separator. The headers will tell which is meant."""
+    with path.open("rb") as file:
+        data = file.read(MAX_MEGABYTES * 2**20 + 1)
+    if len(data) > MAX_MEGABYTES * 2**20:
+        raise SheetError(f"The file is larger than {MAX_MEGABYTES} MB. Split it, or export fewer columns.")
+    if data.startswith(b"%PDF"):
+        raise SheetError("The file is a PDF. Export the report again as CSV or Excel.")
+    if data.startswith(WORKBOOK_SIGNATURES):
+        return _workbook_grids(data, sheet)
+    if sheet:
+        raise SheetError("The file is plain text, which has no sheets. Leave out --sheet.")
+    return _text_grids(data, encoding)
+
+
+def _text_grids(data: bytes, encoding: str | None) -> Iterator[Grid]:
+    # A short list, because a free guess reads the one "é" of an English file as Polish or Japanese.
+    text = charset_normalizer.from_bytes(data, cp_isolation=[encoding] if encoding else USUAL_ENCODINGS).best()
+    if text is None:
+        raise SheetError(f"The file is not readable as text. Name its --encoding, such as cp1251. Or: {SAVE_AS}")
+    utf8 = str(text).encode()
+    for separator, name in SEPARATORS.items():
+        description = f"{text.encoding.replace('_', '-')} text with {name}"
+        yield Grid(description, partial(_text_rows, utf8, separator))
+
+
+def _text_rows(utf8: bytes, separator: str) -> Iterator[Row]:
+    lines = io.TextIOWrapper(io.BytesIO(utf8), "utf-8-sig", newline="")
+    # Strict, or one unclosed quotation mark would quietly swallow the rows below it.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise SheetError(f'Line {line} has a stray or unclosed quotation mark ("). Remove or double it.') from None
+
+
+def _workbook_grids(data: bytes, wanted: str | None) -> Iterator[Grid]:
+    try:
+        _check_unpacked_size(data)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for name in _sheet_names(workbook, wanted):
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            if sheet.end:
+                yield Grid(f'sheet "{name}"', partial(_sheet_rows, sheet), name)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise SheetError(f"The file is damaged, has a password, or is not a workbook ({error}). {SAVE_AS}") from None
+
+
+def _check_unpacked_size(data: bytes) -> None:
+    if data.startswith(b"PK"):
+        size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        if size > MAX_UNPACKED_MEGABYTES * 2**20:
+            raise SheetError(f"The workbook unpacks to over {MAX_UNPACKED_MEGABYTES} MB. Save the one sheet as CSV.")
+
+
+def _sheet_names(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:
+    sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if wanted is None:
+        return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    if names := [sheet.name for sheet in sheets if sheet.name.strip().casefold() == wanted.strip().casefold()]:
+        return names
+    raise SheetError(f'There is no sheet "{wanted}". Give --sheet one of: {", ".join(workbook.sheet_names)}.')
+
+
+def _sheet_rows(sheet: CalamineSheet) -> Iterator[Row]:
+    rows = sheet.iter_rows(preserve_errors=True)
+    for line, cells in enumerate(cast(Iterator[list[str | Value]], rows), start=1):
+        yield line, [cell if isinstance(cell, str) else _as_text(cell) for cell in cells]
+
+
+def _as_text(cell: Value) -> str:
+    if isinstance(cell, float):  # The 15 digits that a spreadsheet shows: 1001, not 1001.0.
+        return StoredNumber(f"{cell:.15g}")
+    if isinstance(cell, timedelta):
+        return "{}:{:02}".format(*divmod(round(cell.total_seconds() / 60), 60))
+    return cell.value if isinstance(cell, CellError) else str(cell)

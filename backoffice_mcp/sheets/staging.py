@@ -1,0 +1,111 @@
+"""Changes many rows at once while holding the write lock only briefly.
+
+Rows first go into temporary tables, which lock nothing. One statement a table then merges them, in one transaction.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import islice
+from typing import Any, TypeVar
+
+from sqlalchemy import Column, ColumnElement, Connection, Executable, MetaData, Table, func, insert, select, update
+
+T = TypeVar("T")
+Values = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Step:
+    columns: Sequence[Column[Any]]
+    rows: Iterable[Values]
+    merge: Callable[[Table], Executable]
+
+
+@dataclass
+class Plan:
+    """What an import would do. A dry run stops here."""
+
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    steps: list[Step] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
+def inserting(table: Table, rows: Iterable[Values]) -> Step:
+    columns = [column for column in table.c if not column.primary_key]
+    return Step(columns, rows, lambda staged: insert(table).from_select(columns, select(staged)))
+
+
+def updating(table: Table, rows: Sequence[Values]) -> Step:
+    """Each row has an id and only what changed, so what the bot writes meanwhile to other columns survives."""
+    names = sorted({name for row in rows for name in row} - {"id"})
+
+    def merge(staged: Table) -> Executable:
+        values = {name: func.coalesce(staged.c[name], table.c[name]) for name in names}
+        return update(table).where(table.c.id == staged.c.id).values(values)
+
+    return Step([table.c[name] for name in ["id", *names]], rows, merge)
+
+
+def setting(table: Table, ids: Iterable[int], *conditions: ColumnElement[bool], **values: object) -> Step:
+    def merge(staged: Table) -> Executable:
+        return update(table).where(table.c.id.in_(select(staged.c.id)), *conditions).values(values)
+
+    return Step([table.c.id], ({"id": id_} for id_ in ids), merge)
+
+
+def changes(new: Values, old: Mapping[Any, Any]) -> dict[str, Any]:
+    return {name: value for name, value in new.items() if name in old and not _is_same(value, old[name])}
+
+
+def _is_same(new: object, old: object) -> bool:
+    # Files give times to the second.
+    return new == old or (isinstance(old, datetime) and new == old.replace(microsecond=0))
+
+
+def batches(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, 2000)):
+        yield batch
+
+
+@contextmanager
+def transaction(connection: Connection, *, write: bool) -> Iterator[Connection]:
+    with connection.begin():
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+        else:  # The bot's limits suit its short transactions.
+            connection.exec_driver_sql("SET LOCAL statement_timeout = '5min'")
+        yield connection
+
+
+def stage(connection: Connection, steps: Sequence[Step]) -> list[Executable]:
+    """Load the steps' rows, and give the statements that merge them. The tables last as long as the connection."""
+    statements = []
+    with transaction(connection, write=False) as tx:
+        if tx.dialect.name == "sqlite":  # With the default 2 MB, the merge would write each index page many times.
+            tx.exec_driver_sql("PRAGMA cache_size = -48000")
+        for number, step in enumerate(steps):
+            columns = (Column(column.name, column.type) for column in step.columns)
+            staged = Table(f"staged_{number}", MetaData(), *columns, prefixes=["TEMPORARY"])
+            staged.create(tx)
+            if _load(tx, staged, step.rows):
+                statements.append(step.merge(staged))
+    return statements
+
+
+def _load(tx: Connection, staged: Table, rows: Iterable[Values]) -> int:
+    names, count = staged.c.keys(), 0
+    for batch in batches(rows):
+        count += len(batch)
+        if tx.dialect.name == "sqlite":
+            tx.execute(insert(staged), [{name: row.get(name) for name in names} for row in batch])
+        else:
+            with tx.connection.cursor().copy(f"COPY {staged.name} FROM STDIN") as copy:
+                for row in batch:
+                    copy.write_row([row.get(name) for name in names])
+    tx.exec_driver_sql(f"ANALYZE {staged.name}")
+    return count
