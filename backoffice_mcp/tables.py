@@ -200,7 +200,7 @@ purchase_orders = Table(
     Column("cancelled_at", Moment),
     Column("mail_state", Text, index=True),  # NULL: not for e-mailing.
     Column("mail_to", Text),
-    Column("mail_due_at", Moment),  # Queued: the next try. Sending: when to give up on hearing how it went.
+    Column("mail_due_at", Moment),  # When to give up on a mail that is still queued or sending.
     Column("mail_problem", Text),
 )
 

@@ -1,0 +1,131 @@
+"""A purchase order with its lines, and the ways it is put into words."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, select
+
+from backoffice_mcp.desk import Desk, Record, joined, paragraph, shorten, spoken
+from backoffice_mcp.tables import (
+    OPEN_ORDERS,
+    MailState,
+    OrderStatus,
+    order_lines,
+    purchase_orders,
+    stock_uses,
+    work_orders,
+)
+
+_ORDERS = (
+    select(purchase_orders, work_orders.c.number.label("job_number"), work_orders.c.site)
+    .outerjoin_from(purchase_orders, work_orders)
+    .order_by(purchase_orders.c.id.desc())
+)
+
+
+@dataclass(frozen=True)
+class Order:
+    row: Record
+    lines: list[Record]
+
+    @property
+    def number(self) -> str:
+        return f"PO-{self.row.id}"
+
+    @property
+    def is_open(self) -> bool:
+        return self.row.status in OPEN_ORDERS
+
+    @property
+    def spend(self) -> int:
+        """Each line at its approved or its actual cost, whichever is higher, so no free tool can shrink it."""
+        goods = sum(max(line.quantity * (line.unit_cost or 0), line.actual_cost or 0) for line in self.lines)
+        return int(goods + self.row.shipping + self.row.tax)
+
+
+def load_orders(desk: Desk, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Order]:
+    rows = desk.all(_ORDERS.where(*conditions).limit(limit))
+    lines = defaultdict(list)
+    if rows:
+        theirs = order_lines.c.purchase_order_id.in_([row.id for row in rows])
+        for line in desk.all(select(order_lines).where(theirs).order_by(order_lines.c.id)):
+            lines[line.purchase_order_id].append(line)
+    return [Order(row, lines[row.id]) for row in rows]
+
+
+def load_order(desk: Desk, order_id: int) -> Order:
+    return load_orders(desk, purchase_orders.c.id == order_id)[0]
+
+
+def orders_for_job(desk: Desk, job_id: int) -> list[Order]:
+    live = purchase_orders.c.status != OrderStatus.CANCELLED
+    return load_orders(desk, purchase_orders.c.work_order_id == job_id, live)
+
+
+def billable(desk: Desk, job_id: int, orders: list[Order]) -> int:
+    """What the job's parts sell for, from orders and from the shelf. Without a sale price, at least their cost."""
+    used = desk.all(select(stock_uses).filter_by(work_order_id=job_id))
+    lines = [line for order in orders for line in order.lines]
+    return sum(each.quantity * (each.unit_price or each.unit_cost or 0) for each in lines + used)
+
+
+def order_label(desk: Desk, order: Order, *, with_job: bool = True) -> str:
+    row = order.row
+    items = ", ".join(f"{line.quantity} × {line.name}" for line in order.lines)
+    return joined(
+        f"{order.number} {shorten(items, 160)}",
+        with_job and (f"{row.job_number} {row.site}" if row.job_number else "for stock"),
+        row.vendor,
+        desk.money(row.total, row.currency),
+        progress(desk, order),
+    )
+
+
+def progress(desk: Desk, order: Order) -> str:
+    row = order.row
+    if row.status == OrderStatus.APPROVED:
+        return f"issued, {delivery(order)}"
+    if row.status == OrderStatus.CANCELLED:
+        return "cancelled"
+    received, wanted = sum(line.received for line in order.lines), sum(line.quantity for line in order.lines)
+    count = f" ({received} of {wanted})" if 0 < received != wanted else ""
+    if row.status == OrderStatus.RECEIVED:
+        return f"received {desk.day(row.received_at)}{count}"
+    due = row.eta and f"{'was due' if row.eta < desk.today else 'due'} {desk.day(row.eta)}"
+    return joined(spoken(row.status) + count, due, by=", ")
+
+
+def delivery(order: Order) -> str:
+    """Whether the vendor has been told, claiming no more than is known."""
+    row = order.row
+    match row.mail_state:
+        case MailState.SENT:
+            return f"e-mailed to {row.mail_to}"
+        case MailState.QUEUED:
+            return f"not sent yet: the e-mail to {row.mail_to} is queued"
+        case MailState.SENDING | MailState.UNKNOWN:
+            return f"but the e-mail to {row.mail_to} may or may not have left: ring the vendor before sending it again"
+        case MailState.FAILED:
+            return f"not sent: the e-mail to {row.mail_to} failed ({row.mail_problem})"
+    return "not sent to the vendor"
+
+
+def letter(desk: Desk, order: Order) -> str:
+    """The order as the vendor reads it. It holds nothing about the customer, or why the part is wanted."""
+    row, settings = order.row, desk.office.settings
+    return paragraph(
+        joined(f"Purchase order {order.number}", settings.company, by=" from "),
+        f"To {row.vendor}. Please supply:",
+        *(_letter_line(desk, line, row.currency) for line in order.lines),
+        row.shipping and f"Shipping: {desk.money(row.shipping, row.currency)}",
+        row.tax and f"Tax: {desk.money(row.tax, row.currency)}",
+        row.total and f"Total: {desk.money(row.total, row.currency)}",
+        row.needed_by and f"Needed by: {desk.day(row.needed_by)}",
+        settings.ship_to and f"Deliver to: {settings.ship_to}",
+        f"Please confirm price and delivery date, and quote {order.number} on the invoice.",
+    )
+
+
+def _letter_line(desk: Desk, line: Record, currency: str) -> str:
+    price = f" at {desk.money(line.unit_cost, currency)} each" if line.unit_cost else ", price to be confirmed"
+    return f"{line.quantity} × {line.name}{f' ({line.part_number})' if line.part_number else ''}{price}"

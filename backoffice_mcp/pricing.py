@@ -1,0 +1,162 @@
+"""From an order in people's words to exact parts, a vendor and an amount. Quoting and ordering share all of it."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from pydantic import Field
+from sqlalchemy import select
+
+from backoffice_mcp.desk import Desk, Record, Refusal, to_cents
+from backoffice_mcp.finding import find_job, is_called, not_in_catalogue, only_part, parts_called, parts_numbered
+from backoffice_mcp.jobs import require_open
+from backoffice_mcp.names import fold
+from backoffice_mcp.orders import Order, load_orders, order_label, orders_for_job
+from backoffice_mcp.tables import OrderStatus, parts, purchase_orders
+from backoffice_mcp.tool import Arguments, Day, Money, Name, Quantity, Sentence
+
+STOCK_WINDOW = timedelta(hours=24)
+
+
+class LineRequest(Arguments):
+    part: Name = Field(description="Name or catalogue number, as the person said it")
+    quantity: Quantity = 1
+    unit_cost: Money | None = Field(None, description="Only a price that a person stated")
+    part_number: Name | None = Field(None, description="The vendor's, for a part not in the catalogue")
+
+
+class OrderRequest(Arguments):
+    work_order: Name | None = Field(None, description="Omit for stock")
+    lines: list[LineRequest] = Field(min_length=1, max_length=20)
+    vendor: Name | None = Field(None, description="Default: the catalogue's")
+    shipping: Money | None = None
+    tax: Money | None = None
+    needed_by: Day | None = None
+    reason: Sentence | None = None
+    allow_duplicate: bool = Field(False, description="Only after a person confirms")
+
+
+@dataclass(frozen=True)
+class Line:
+    part: Record | None
+    name: str
+    part_number: str | None
+    quantity: int
+    unit_cost: int | None
+    typed: bool
+
+    @property
+    def unit_price(self) -> int | None:
+        return (self.part.price or None) if self.part else None
+
+    def is_on(self, order: Order) -> bool:
+        """Whether `order` is still waiting for this same part."""
+        awaited = [line for line in order.lines if order.is_open and line.received < line.quantity]
+        return any(
+            (self.part and line.part_id == self.part.id)
+            or (self.part_number and line.part_number == self.part_number)
+            or fold(line.name) == fold(self.name)
+            for line in awaited
+        )
+
+
+@dataclass(frozen=True)
+class Draft:
+    job: Record | None
+    vendor: str
+    vendor_is_new: bool
+    lines: list[Line]
+    shipping: int
+    tax: int
+    earlier: list[Order]  # The orders that count towards the same running total.
+
+    @property
+    def total(self) -> int | None:
+        if any(line.unit_cost is None for line in self.lines):
+            return None
+        return sum(line.quantity * (line.unit_cost or 0) for line in self.lines) + self.shipping + self.tax
+
+    @property
+    def running_total(self) -> int | None:
+        return None if self.total is None else self.total + sum(order.spend for order in self.earlier)
+
+
+def draft_order(desk: Desk, asked: OrderRequest) -> Draft:
+    job = find_job(desk, asked.work_order) if asked.work_order else None
+    if job:
+        require_open(job)
+    lines = [_line(desk, line, asked.vendor) for line in asked.lines]
+    known = _known_vendor(desk, asked.vendor, lines) if asked.vendor else _catalogue_vendor(lines)
+    vendor = known or asked.vendor or ""
+    earlier = orders_for_job(desk, job.id) if job else _recent_stock_orders(desk, vendor)
+    if job and not asked.allow_duplicate:
+        _refuse_duplicate(desk, job, lines, earlier)
+    return Draft(job, vendor, not known, lines, to_cents(asked.shipping) or 0, to_cents(asked.tax) or 0, earlier)
+
+
+def vendor_address(desk: Desk, vendor: str) -> str | None:
+    """Where the order will be e-mailed. Addresses come only from the config, so no message can redirect an order."""
+    settings = desk.office.settings
+    if not (desk.office.smtp_url and settings.mail_from):
+        return None
+    return next((address for name, address in settings.vendors.items() if fold(name) == fold(vendor)), None)
+
+
+def _line(desk: Desk, asked: LineRequest, vendor: str | None) -> Line:
+    found = parts_numbered(desk, asked.part_number) if asked.part_number else parts_called(desk, asked.part)
+    typed_cost = to_cents(asked.unit_cost)
+    if found:
+        theirs = [part for part in found if vendor and is_called(part.vendor or "", vendor)]
+        part = only_part(desk, theirs or found, asked.part)
+        typed = typed_cost is not None and typed_cost != part.cost
+        return Line(part, part.name, part.number, asked.quantity, typed_cost or part.cost or None, typed)
+    if asked.unit_cost is None:
+        raise Refusal(
+            f"{not_in_catalogue(desk, asked.part_number or asked.part)} To order it anyway, ask for the vendor "
+            "and their quoted price, or give unit_cost 0 if nobody knows it. Never guess a price."
+        )
+    return Line(None, asked.part, asked.part_number, asked.quantity, typed_cost, typed=True)
+
+
+def _catalogue_vendor(lines: list[Line]) -> str:
+    vendors = {}
+    for line in lines:
+        if not (line.part and line.part.vendor):
+            raise Refusal(f"No vendor is on file for {line.name}. Ask which vendor to order from.")
+        vendors[fold(line.part.vendor)] = str(line.part.vendor)
+    if len(vendors) > 1:
+        sources = "; ".join(f"{line.name} from {line.part.vendor}" for line in lines if line.part)
+        raise Refusal(f"An order goes to one vendor, and these have several: {sources}. Make one order for each.")
+    return vendors.popitem()[1]
+
+
+def _known_vendor(desk: Desk, typed: str, lines: list[Line]) -> str | None:
+    names = {*desk.office.settings.vendors, *desk.tx.scalars(select(parts.c.vendor).distinct())}
+    by_key = {fold(name): name for name in sorted(filter(None, names))}
+    if fold(typed) in by_key:
+        return by_key[fold(typed)]
+    fitting = [name for name in by_key.values() if is_called(name, typed)]
+    fitting = [name for name in fitting if any(line.part and line.part.vendor == name for line in lines)] or fitting
+    if len(fitting) > 1:
+        raise Refusal(f'More than one vendor fits "{typed}". Ask which: {"; ".join(fitting[:8])}.')
+    return fitting[0] if fitting else None
+
+
+def _recent_stock_orders(desk: Desk, vendor: str) -> list[Order]:
+    """Stock has no job to total by, so one person's orders from one vendor count together for a day."""
+    order = purchase_orders.c
+    recent = order.work_order_id.is_(None), order.approved_at > desk.now - STOCK_WINDOW
+    people = set(desk.caller.name.split(", "))
+    return [
+        each
+        for each in load_orders(desk, *recent, order.status != OrderStatus.CANCELLED)
+        if fold(each.row.vendor) == fold(vendor) and people & set(each.row.requested_by.split(", "))
+    ]
+
+
+def _refuse_duplicate(desk: Desk, job: Record, lines: list[Line], earlier: list[Order]) -> None:
+    for order in earlier:
+        if line := next((line for line in lines if line.is_on(order)), None):
+            raise Refusal(
+                f"{line.name} is already on order for {job.number}: {order_label(desk, order, with_job=False)}. "
+                "Ask whether another is really wanted, and if so set allow_duplicate."
+            )

@@ -1,0 +1,185 @@
+"""Opening a job, and changing one."""
+
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field
+from sqlalchemy import BigInteger, cast, func, insert, select, update
+
+from backoffice_mcp.desk import Desk, Record, Refusal, joined, sentences, shorten, spoken, to_cents
+from backoffice_mcp.diary import upcoming_visits, visit_label
+from backoffice_mcp.finding import find_job, has_words, is_called, job_by_id, job_label, jobs_numbered, stems
+from backoffice_mcp.jobs import JobResult, change_job, standing, status_by_visits
+from backoffice_mcp.names import fold, job_key, job_search_text
+from backoffice_mcp.orders import order_label, orders_for_job
+from backoffice_mcp.tables import CLOSED_JOBS, OPEN_JOBS, JobStatus, VisitStatus, visits, work_orders
+from backoffice_mcp.tool import Arguments, Money, Name, Prose, Sentence
+
+FIRST_NUMBER = 1001
+# Words that two unrelated faults are likely to share.
+VAGUE = frozenset({"not", "no", "wont", "will", "is", "in", "on", "to", "again", "down", "broken", "working", "unit"})
+
+
+def _known_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("must be an IANA zone, such as America/Chicago") from None
+
+
+class JobDetails(Arguments):
+    address: Name | None = None
+    contact: Name | None = None
+    asset: Name | None = None
+    model: Name | None = None
+    serial: Name | None = None
+    warranty: bool | None = None
+    priority: Literal["low", "normal", "urgent", "emergency"] | None = None
+    nte: Money | None = Field(None, description="The customer's not-to-exceed")
+    customer_po: Name | None = None
+    timezone: Annotated[Name, AfterValidator(_known_zone)] | None = Field(None, description="IANA, if not ours")
+
+
+class NewJob(JobDetails):
+    site: Name
+    issue: Sentence
+    customer: Name | None = Field(None, description="If not the site")
+    callback_of: Name | None = Field(None, description="The work order whose repair failed")
+    allow_duplicate: bool = Field(False, description="Only after a person confirms")
+
+
+class JobChange(JobDetails):
+    work_order: Name
+    note: Prose | None = Field(None, description="Appended. Give the reason for a status change here")
+    status: Literal["open", "in_progress", "on_hold", "completed", "cancelled"] | None = None
+    hold_reason: Literal["parts", "approval", "customer"] | None = None
+    site: Name | None = None
+    issue: Sentence | None = None
+    nte_agreed_by: Name | None = Field(None, description="Who at the customer agreed to a higher nte")
+    keep_orders: bool = Field(False, description="Cancel despite open purchase orders, after a person confirms")
+
+
+def create_work_order(desk: Desk, asked: NewJob) -> JobResult:
+    """Open a work order."""
+    if not asked.allow_duplicate:
+        _refuse_duplicate(desk, asked)
+    number = f"WO-{_next_number(desk)}"
+    known = {} if asked.address else _known_about_site(desk, asked.site)
+    values = known | asked.model_dump(exclude_none=True, exclude={"allow_duplicate"})
+    values |= {"number": number, "key": job_key(number), "status": JobStatus.UNSCHEDULED, "created_at": desk.now}
+    values |= {
+        "nte": to_cents(asked.nte),
+        "callback_of": asked.callback_of and find_job(desk, asked.callback_of).number,
+    }
+    job = desk.tx.execute(insert(work_orders).values(values | _lookup_columns(values)).returning(work_orders)).one()
+    text = f"Opened {joined(job_label(job), job.address, standing(job))}."
+    return JobResult(text=text, work_order=number, status=job.status)
+
+
+def update_work_order(desk: Desk, asked: JobChange) -> JobResult:
+    """Add a note to a work order, or change its status or details. Status open reopens it or ends a hold."""
+    job = find_job(desk, asked.work_order)
+    changes = [*_change_details(desk, job, asked), *_change_status(desk, job, asked)]
+    if changes:
+        desk.note(job.id, "; ".join(changes))
+    if asked.note:
+        desk.note(job.id, asked.note)
+        changes.append(f'noted "{shorten(asked.note, 100)}"')
+    text = f"{job.number} {job.site}: {'; '.join(changes) or 'nothing needed changing'}."
+    return JobResult(text=text, work_order=job.number, status=job_by_id(desk, job.id).status)
+
+
+def _refuse_duplicate(desk: Desk, asked: NewJob) -> None:
+    nearby = work_orders.c.status.in_(OPEN_JOBS), has_words(work_orders.c.search_text, asked.site)
+    words = set(stems(asked.issue)) - VAGUE
+    for job in desk.all(select(work_orders).where(*nearby).order_by(work_orders.c.id.desc()).limit(200)):
+        theirs = set(stems(job.issue)) - VAGUE
+        alike = words == theirs or 2 * len(words & theirs) >= min(len(words), len(theirs)) > 0
+        if alike and is_called(job.site, asked.site):
+            raise Refusal(
+                f"{job_label(job)} is already open ({spoken(job.status)}). "
+                "Ask whether to add a note to it, or to open another with allow_duplicate."
+            )
+
+
+def _next_number(desk: Desk) -> int:
+    """One more than the newest job's. After an import, one more than the highest, so that no id means two jobs."""
+    key = work_orders.c.key
+    newest = desk.tx.execute(select(work_orders).order_by(work_orders.c.id.desc()).limit(1)).first()
+    if newest and not newest.imported_at and newest.key.isdecimal():
+        following = int(newest.key) + 1
+        if not jobs_numbered(desk, str(following)):
+            return following
+    numeric = func.ltrim(key, "0123456789") == "", func.length(key).between(1, 12)
+    return max((desk.tx.scalar(select(func.max(cast(key, BigInteger))).where(*numeric)) or 0) + 1, FIRST_NUMBER)
+
+
+def _known_about_site(desk: Desk, site: str) -> dict[str, Any]:
+    """A site's customer, address and zone carry over, unless its name is that of a chain with several addresses."""
+    known = select(work_orders.c.customer, work_orders.c.address, work_orders.c.timezone).filter_by(site_key=fold(site))
+    earlier = desk.all(known.order_by(work_orders.c.id.desc()).limit(20))
+    return earlier[0]._asdict() if len({job.address for job in earlier}) == 1 else {}
+
+
+def _lookup_columns(job: dict[str, Any]) -> dict[str, str]:
+    return {"site_key": fold(job["site"]), "search_text": job_search_text(job)}
+
+
+def _change_details(desk: Desk, job: Record, asked: JobChange) -> list[str]:
+    given = asked.model_dump(exclude_none=True, include={*JobDetails.model_fields, "site", "issue"})
+    if asked.nte is not None:
+        given["nte"] = to_cents(asked.nte)
+    values = {name: value for name, value in given.items() if value != getattr(job, name)}
+    changes = [f"{spoken(name)} now {value}" for name, value in values.items() if name != "nte"]
+    if "nte" in values:
+        changes.append(_nte_change(desk, job.nte, values["nte"], asked.nte_agreed_by))
+    if values:
+        change_job(desk, job.id, **values, **_lookup_columns(job._asdict() | values))
+    return changes
+
+
+def _nte_change(desk: Desk, old: int | None, new: int | None, agreed_by: str | None) -> str:
+    if old and (new is None or new > old) and not agreed_by:
+        raise Refusal(f"The customer's not-to-exceed is {desk.money(old)}. Ask who there agreed to raise it.")
+    change = f"not-to-exceed now {desk.money(new)}" if new else "not-to-exceed removed"
+    return joined(change, old and f"was {desk.money(old)}", agreed_by and f"agreed by {agreed_by}", by=", ")
+
+
+def _change_status(desk: Desk, job: Record, asked: JobChange) -> list[str]:
+    wanted = asked.status or (asked.hold_reason and "on_hold")
+    if not wanted:
+        return []
+    status = status_by_visits(desk, job.id) if wanted == "open" else JobStatus(wanted)
+    hold_reason = (asked.hold_reason or job.hold_reason) if status == JobStatus.ON_HOLD else None
+    if status == JobStatus.ON_HOLD and not hold_reason:
+        raise Refusal("A hold needs its hold_reason. Ask whether it is for parts, approval or the customer.")
+    if (status, hold_reason) == (job.status, job.hold_reason):
+        return []
+    closing = status in CLOSED_JOBS
+    change_job(desk, job.id, status=status, hold_reason=hold_reason, closed_at=desk.now if closing else None)
+    change = sentences(f"now {spoken(status)}", hold_reason and f"for {hold_reason}", f"(was {spoken(job.status)})")
+    if closing or status == JobStatus.ON_HOLD:
+        return [change, *_settle_visits(desk, job, status), *(_open_orders(desk, job, asked) if closing else [])]
+    return [change]
+
+
+def _settle_visits(desk: Desk, job: Record, status: JobStatus) -> list[str]:
+    """Visits that have begun are done. Later ones go with a closed job, and stay with one on hold."""
+    booked = update(visits).filter_by(work_order_id=job.id, status=VisitStatus.SCHEDULED)
+    desk.tx.execute(booked.where(visits.c.starts_at <= desk.now).values(status=VisitStatus.DONE))
+    later = [visit_label(desk, visit) for visit in upcoming_visits(desk, job.id)]
+    if status == JobStatus.ON_HOLD:
+        return [f"still booked: {visit}" for visit in later]
+    desk.tx.execute(booked.values(status=VisitStatus.CANCELLED))
+    return [f"cancelled {visit}" for visit in later]
+
+
+def _open_orders(desk: Desk, job: Record, asked: JobChange) -> list[str]:
+    orders = [order for order in orders_for_job(desk, job.id) if order.is_open]
+    if orders and asked.status == "cancelled" and not asked.keep_orders:
+        labels = "; ".join(order_label(desk, order, with_job=False) for order in orders)
+        raise Refusal(
+            f"{job.number} has parts on order: {labels}. "
+            "Ask whether to cancel the order first, or to keep the parts for stock with keep_orders."
+        )
+    return [f"{order.number} is still open" for order in orders]

@@ -1,0 +1,143 @@
+"""The board: who is where, who is free, and who is off."""
+
+from datetime import date, datetime
+
+from pydantic import BaseModel, Field
+from sqlalchemy import delete, insert
+
+from backoffice_mcp.desk import Desk, Record, joined, paragraph, sentences
+from backoffice_mcp.diary import Diary, Span, days_between, whole_days
+from backoffice_mcp.finding import (
+    active_technicians,
+    find_technician,
+    is_called,
+    no_technician,
+    technician_label,
+    technicians_called,
+)
+from backoffice_mcp.tables import time_off
+from backoffice_mcp.tool import Arguments, Day, Name, Result
+
+SHOWN = 60
+VISITS_IN_A_LINE = 12
+
+
+class Period(Arguments):
+    first_day: Day | None = Field(None, description="Default today")
+    last_day: Day | None = None
+    technician: Name | None = Field(None, description="A name or a skill")
+
+
+class TimeOff(Arguments):
+    technician: Name
+    first_day: Day
+    last_day: Day | None = None
+    clear: bool = Field(False, description="Remove the time off")
+
+
+class WorkingDay(BaseModel):
+    day: date
+    technician: str
+    off: bool
+    visits: list[str]
+    free: list[tuple[datetime, datetime]]
+
+
+class Schedule(Result):
+    total: int
+    days: list[WorkingDay]
+
+
+class TimeOffResult(Result):
+    technician: str
+    stranded_visits: list[str]
+
+
+def get_schedule(desk: Desk, asked: Period) -> Schedule:
+    """Each technician's visits, time off and free gaps, for up to 14 days."""
+    first = asked.first_day or desk.today
+    days = days_between(first, asked.last_day or first, limit=14)
+    staff = _staff(desk, asked.technician)
+    diary = Diary(desk, days[0], days[-1])
+    rows = [(day, technician) for day in days for technician in staff]
+    lines = []
+    for day, technician in rows[:SHOWN]:
+        if technician is staff[0]:
+            lines += [f"{desk.day(day)}:", _unassigned(diary, day)]
+        lines.append(_line(diary, technician, day))
+    if len(rows) > SHOWN:
+        lines.append(f"That is {SHOWN} of {len(rows)} lines. Ask for fewer days, a name or a skill.")
+    shown = [_working_day(diary, technician, day) for day, technician in rows[:SHOWN]]
+    return Schedule(text=paragraph(*lines), total=len(rows), days=shown)
+
+
+def set_time_off(desk: Desk, asked: TimeOff) -> TimeOffResult:
+    """Mark whole days off for a technician. Reports their visits on those days, and moves none."""
+    technician = find_technician(desk, asked.technician)
+    days = days_between(asked.first_day, asked.last_day or asked.first_day, limit=366)
+    period = joined(desk.day(days[0]), len(days) > 1 and desk.day(days[-1]), by=" to ")
+    desk.tx.execute(delete(time_off).where(time_off.c.technician_id == technician.id, time_off.c.day.in_(days)))
+    if asked.clear:
+        text = f"{technician.name} has no time off {period}."
+        return TimeOffResult(text=text, technician=technician.name, stranded_visits=[])
+    desk.tx.execute(insert(time_off), [{"technician_id": technician.id, "day": day} for day in days])
+    diary = Diary(desk, days[0], days[-1])
+    booked = diary.clashes(technician, whole_days(desk, days[0], days[-1]))
+    stranded = [visit for visit in booked if visit.ends_at > desk.now]
+    text = paragraph(
+        sentences(f"{technician.name} is off {period}.", stranded and f"Visits that need cover: {len(stranded)}."),
+        *(_needs_cover(diary, visit) for visit in stranded[:VISITS_IN_A_LINE]),
+    )
+    return TimeOffResult(text=text, technician=technician.name, stranded_visits=[f"V-{each.id}" for each in stranded])
+
+
+def _staff(desk: Desk, typed: str | None) -> list[Record]:
+    everyone = staff = active_technicians(desk)
+    if typed:
+        staff = technicians_called(everyone, typed) or [
+            each for each in everyone if is_called(each.skills or "", typed)
+        ]
+    if not staff:
+        raise no_technician(everyone, typed or "")
+    return staff
+
+
+def _line(diary: Diary, technician: Record, day: date) -> str:
+    desk = diary.desk
+    free = ", ".join(desk.hours(*gap) for gap in diary.free(technician, day))
+    state = joined(
+        diary.is_off(technician, day) and "off",
+        not diary.shifts(technician, day) and "not a working day",
+        _visits(desk, diary.during(technician.id, whole_days(desk, day, day))),
+        free and f"free {free}",
+        by="; ",
+    )
+    return f"{technician_label(technician)}: {state or 'no visits'}"
+
+
+def _unassigned(diary: Diary, day: date) -> str:
+    nobodys = _visits(diary.desk, diary.during(None, whole_days(diary.desk, day, day)))
+    return nobodys and f"Unassigned: {nobodys}"
+
+
+def _visits(desk: Desk, booked: list[Record]) -> str:
+    labels = [f"{desk.hours(each.starts_at, each.ends_at)} {each.number} {each.site} (V-{each.id})" for each in booked]
+    hidden = len(labels) - VISITS_IN_A_LINE
+    return joined(*labels[:VISITS_IN_A_LINE], hidden > 0 and f"and {hidden} more", by="; ")
+
+
+def _working_day(diary: Diary, technician: Record, day: date) -> WorkingDay:
+    return WorkingDay(
+        day=day,
+        technician=technician.name,
+        off=diary.is_off(technician, day),
+        visits=[f"V-{visit.id}" for visit in diary.during(technician.id, whole_days(diary.desk, day, day))],
+        free=[*diary.free(technician, day)],
+    )
+
+
+def _needs_cover(diary: Diary, visit: Record) -> str:
+    span = Span(visit.starts_at, visit.ends_at)
+    free = diary.free_for(active_technicians(diary.desk), span)
+    cover = ", ".join(map(technician_label, free[:5])) or "nobody"
+    return f"V-{visit.id} {visit.number} {visit.site}, {diary.desk.span(*span)}. Free then: {cover}."
