@@ -22,6 +22,7 @@ NOT_KNOWN = {"none", "na", "tbd", "tba", "unknown", "?", "anytime", "any time", 
 SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|ERROR!|##+)")
 INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b-\x1f\x7f\u200b\u200e\u200f\ufeff]")
 ROUNDED_ID = re.compile(r"\d([.,]\d+)?[eE]\+\d\d")
+FORMATTED_ID = re.compile(r"[1-9]\d{0,2}([, ]\d{3}){1,5}")  # 1001, in a column that shows thousands.
 HOURS_AND_MINUTES = re.compile(r"(\d+):([0-5]\d)(?::00)?|(?:(\d+) ?h[a-z]* ?)?(?:(\d+) ?m[a-z]*)?", re.IGNORECASE)
 MAX_ID, MAX_NAME, MAX_TEXT = 100, 500, 20_000
 
@@ -50,6 +51,9 @@ class Cells:
     findings: Findings
 
     def id(self, text: str) -> str:
+        return re.sub("[, ]", "", text) if FORMATTED_ID.fullmatch(text) else self.code(text)
+
+    def code(self, text: str) -> str:
         if ROUNDED_ID.fullmatch(text):
             raise BadValue("is an id that a spreadsheet has rounded. Export it again, with the column as text")
         return _at_most(MAX_ID, text)

@@ -12,6 +12,7 @@ from backoffice_mcp.sheets.errors import BadValue, Unsettled
 YEARS = range(1970, 2100)
 NOT_A_DATE = "is not a date. Write one like 2027-03-09 14:30, or leave the cell empty"
 NOT_A_TIME = "is not a time. Write one like 14:30 or 2:30 PM"
+UNLIKE_DAYS = (datetime(2001, 1, 1), datetime(2003, 3, 3))
 EXCEL_EPOCH = datetime(1899, 12, 30)
 
 SERIAL = re.compile(r"\d{5}([.,]\d+)?")
@@ -77,7 +78,7 @@ def _day_with_year_last(first: int, second: int, year: int, *, day_first: bool |
 
 def _day_in_words(text: str) -> date:
     # dateutil fills gaps from its default, so two defaults show whether the text is a whole date.
-    one, other = (parser.parse(text, datetime(year, year % 10, year % 10), ignoretz=True) for year in (2001, 2003))
+    one, other = (parser.parse(text, default=default, ignoretz=True) for default in UNLIKE_DAYS)
     if one != other or one.time() != time() or not re.search("[A-Za-z]{3}", text):
         raise ValueError
     return one.date()

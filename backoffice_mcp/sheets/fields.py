@@ -98,7 +98,7 @@ WORK_ORDERS = (
 )  # fmt: skip
 
 PARTS = (
-    Field("number", Cells.id, "Part #, SKU, Item #, Item code, Part code, Product code, Vendor Product Code,"
+    Field("number", Cells.code, "Part #, SKU, Item #, Item code, Part code, Product code, Vendor Product Code,"
           " Internal Reference, Part ID, P/N, MPN, Code, Barcode"),
     Field("name", Cells.name, "Part name, Item name, Product name, Product/Service Name, Product Template,"
           " Vendor Product Name, Part description, Item description, Description, Part, Item, Product",

@@ -48,7 +48,7 @@ class Layout:
 def find_layout(grids: Iterable[Grid], kind: str, chosen: Mapping[str, str]) -> Layout:
     layouts = [layout for grid in grids if (layout := _layout_of(grid, kind, chosen))]
     if not layouts:
-        raise SheetError("The file is empty. Export it again.")
+        raise SheetError("The file has no row of headers that can be read. Export it again.")
     fitting = [layout for layout in layouts if layout.identifies_rows and not _likelier_kind(layout)]
     sheets = [f'--sheet "{layout.grid.sheet}"' for layout in fitting if layout.grid.sheet and layout.recognised > 1]
     if len(sheets) > 1:

@@ -3,6 +3,7 @@
 import csv
 import io
 import zipfile
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date, time, timedelta
@@ -10,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from backoffice_mcp.sheets.errors import SheetError
@@ -18,7 +19,7 @@ from backoffice_mcp.sheets.errors import SheetError
 MAX_MEGABYTES = 100
 MAX_UNPACKED_MEGABYTES = 500
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+OTHER_SIGNATURES = {b"%PDF": "a PDF", b"\x89PNG": "a picture", b"\xff\xd8": "a picture", b"<": "a web page or XML"}
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 SAVE_AS = "Open it in a spreadsheet and save it as .xlsx or as CSV UTF-8."
 
@@ -43,8 +44,11 @@ def open_grids(path: Path, sheet: str | None, encoding: str | None) -> Iterator[
         data = file.read(MAX_MEGABYTES * 2**20 + 1)
     if len(data) > MAX_MEGABYTES * 2**20:
         raise SheetError(f"The file is larger than {MAX_MEGABYTES} MB. Split it, or export fewer columns.")
-    if data.startswith(b"%PDF"):
-        raise SheetError("The file is a PDF. Export the report again as CSV or Excel.")
+    if not data.removeprefix(BOM_UTF8).strip():
+        raise SheetError("The file is empty. Export it again.")
+    for signature, what in OTHER_SIGNATURES.items():
+        if data.removeprefix(BOM_UTF8).startswith(signature):
+            raise SheetError(f"The file is {what}. Export the report again, or save it, as CSV or .xlsx.")
     if data.startswith(WORKBOOK_SIGNATURES):
         return _workbook_grids(data, sheet)
     if sheet:
@@ -53,18 +57,15 @@ def open_grids(path: Path, sheet: str | None, encoding: str | None) -> Iterator[
 
 
 def _text_grids(data: bytes, encoding: str | None) -> Iterator[Grid]:
-    # A short list, because a free guess reads the one "é" of an English file as Polish or Japanese.
-    text = charset_normalizer.from_bytes(data, cp_isolation=[encoding] if encoding else USUAL_ENCODINGS).best()
-    if text is None:
-        raise SheetError(f"The file is not readable as text. Name its --encoding, such as cp1251. Or: {SAVE_AS}")
-    utf8 = str(text).encode()
+    # In order, not by statistics, which take the one "é" of an English file for Polish or Japanese.
+    text = UnicodeDammit(data, user_encodings=[encoding or "utf-8", "utf-8", "windows-1252"])
+    utf8 = (text.unicode_markup or "").encode()
     for separator, name in SEPARATORS.items():
-        description = f"{text.encoding.replace('_', '-')} text with {name}"
-        yield Grid(description, partial(_text_rows, utf8, separator))
+        yield Grid(f"{text.original_encoding} text with {name}", partial(_text_rows, utf8, separator))
 
 
 def _text_rows(utf8: bytes, separator: str) -> Iterator[Row]:
-    lines = io.TextIOWrapper(io.BytesIO(utf8), "utf-8-sig", newline="")
+    lines = io.TextIOWrapper(io.BytesIO(utf8), "utf-8", newline="")
     # Strict, or one unclosed quotation mark would quietly swallow the rows below it.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
