@@ -48,7 +48,7 @@ def zone_of(record: Record, office: Office) -> ZoneInfo:
 
 
 def in_utc(moment: datetime, zone: tzinfo) -> datetime:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+    return (moment if moment.tzinfo else datetime.combine(moment, moment.time(), zone)).astimezone(UTC)
 
 
 def _start(visit: Record, office: Office, findings: Findings) -> datetime:

@@ -5,15 +5,13 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
-from decimal import ROUND_HALF_UP, Decimal
-from functools import lru_cache
+from decimal import Decimal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from backoffice_mcp.hours import parse_hours
 from backoffice_mcp.names import fold
 from backoffice_mcp.sheets.dates import Dates, read_times
 from backoffice_mcp.sheets.errors import BadValue
-from backoffice_mcp.sheets.findings import Findings
 from backoffice_mcp.sheets.numbers import Numbers
 from backoffice_mcp.sheets.writing import restored
 
@@ -26,12 +24,10 @@ FORMATTED_ID = re.compile(r"[1-9]\d{0,2}([, ]\d{3}){1,5}")  # 1001, in a column 
 HOURS_AND_MINUTES = re.compile(r"(\d+):([0-5]\d)(?::00)?|(?:(\d+) ?h[a-z]* ?)?(?:(\d+) ?m[a-z]*)?", re.IGNORECASE)
 MAX_ID, MAX_NAME, MAX_TEXT = 100, 500, 20_000
 
-folded = lru_cache(maxsize=4096)(fold)
-
 
 def clean(cell: str) -> str:
     """The text that a person sees in the cell. Empty if that is nothing, or a mark that stands for nothing."""
-    if not (cell.isascii() and cell.isprintable()):
+    if not (cell.isprintable() and unicodedata.is_normalized("NFC", cell)):
         cell = re.sub("[\xa0\u202f]", " ", INVISIBLE.sub("", unicodedata.normalize("NFC", re.sub("\r\n?", "\n", cell))))
     text = cell.strip()
     if text in BLANKS:
@@ -48,7 +44,6 @@ class Cells:
     numbers: Numbers
     dates: Dates
     meanings: Mapping[str, str]
-    findings: Findings
 
     def id(self, text: str) -> str:
         return re.sub("[, ]", "", text) if FORMATTED_ID.fullmatch(text) else self.code(text)
@@ -70,13 +65,10 @@ class Cells:
     def money(self, text: str) -> int | None:
         if text.lower() in NOT_KNOWN:
             return None
-        hundredths = self.numbers.read(text) * 100
+        hundredths = self.numbers.hundredths(text)
         if hundredths < 0:
             raise BadValue("is negative. Correct it, or leave the cell empty")
-        rounded = int(hundredths.to_integral_value(ROUND_HALF_UP))
-        if rounded != hundredths:
-            self.findings.note("Amounts were rounded to two decimals")
-        return rounded or None  # Price books write 0 for "nobody entered it". Nothing is free.
+        return hundredths or None  # Price books write 0 for "nobody entered it". Nothing is free.
 
     def count(self, text: str) -> int | None:
         if text.lower() in NOT_KNOWN:
@@ -135,7 +127,7 @@ class Choice:
         self.by_word.pop("", None)
 
     def __call__(self, cells: Cells, text: str) -> str:
-        word = folded(text)
+        word = fold(text)
         value = self.by_word.get(cells.meanings.get(word, "")) or self.by_word.get(word)
         if value is None:
             raise BadValue(f'is not a known word. Add --treat "{text}=VALUE", with one of: {", ".join(self.values)}')

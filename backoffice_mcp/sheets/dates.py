@@ -1,7 +1,7 @@
 """Reads dates and times as exports and people spell them."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from functools import lru_cache
 
@@ -16,7 +16,7 @@ UNLIKE_DAYS = (datetime(2001, 1, 1), datetime(2003, 3, 3))
 EXCEL_EPOCH = datetime(1899, 12, 30)
 
 SERIAL = re.compile(r"\d{5}([.,]\d+)?")
-TIME_BEGINS = re.compile(r"(?:,? (?:at |- |@ )?|(?<=\d)T)(?=\d\d?(?::\d\d|(?:\.\d\d)? ?[ap]\.?m))", re.IGNORECASE)
+DAY_AND_TIME = re.compile(r"(.{6,}?)(?:T|,? +(?:at |- |@ )?)(\d\d?(?::\d\d|(?:\.\d\d)? ?[AaPp]\.?[Mm]).*)")
 YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)|(\d{4})(\d\d)(\d\d)")
 YEAR_LAST = re.compile(r"(?:[A-Za-z]+,? )?(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)")
 CLOCK = re.compile(
@@ -29,32 +29,27 @@ TIME_RANGE = re.compile(r"(.+?) ?(?:[-–—]|to) ?(.+)")
 
 @dataclass
 class Dates:
-    """One file's dates. `observe` sees them all first, because 13/08 on one line settles 01/08 on another."""
+    """One file's dates. `observe` sees them first, because 13/08 on one line settles 01/08 on another."""
 
     day_first: bool | None = None
-    orders_seen: set[bool] = field(default_factory=set)
 
     def observe(self, text: str) -> None:
-        if match := YEAR_LAST.match(text):
+        if self.day_first is None and (match := YEAR_LAST.match(text.strip())):
             first, second = int(match[1]), int(match[2])
             if min(first, second) <= 12 < max(first, second) <= 31:
-                self.orders_seen.add(first > 12)
+                self.day_first = first > 12
 
     def read(self, text: str) -> datetime:
         """Naive, unless the text has an offset. A date alone is midnight."""
         if SERIAL.fullmatch(text):
             moment = EXCEL_EPOCH + timedelta(minutes=round(float(text.replace(",", ".")) * 1440))
+        elif parts := DAY_AND_TIME.fullmatch(text):
+            moment = datetime.combine(_day(parts[1], self.day_first), read_time(parts[2]))
         else:
-            day, *clock = TIME_BEGINS.split(text, maxsplit=1)
-            moment = datetime.combine(_day(day, self._order()), read_time(clock[0]) if clock else time())
+            moment = datetime.combine(_day(text, self.day_first), time())
         if moment.year not in YEARS:
             raise BadValue(NOT_A_DATE)
         return moment
-
-    def _order(self) -> bool | None:
-        if self.day_first is None and len(self.orders_seen) == 1:
-            return True in self.orders_seen
-        return self.day_first
 
 
 @lru_cache(maxsize=8192)
@@ -73,6 +68,9 @@ def _day_with_year_last(first: int, second: int, year: int, *, day_first: bool |
     if day_first is None and first != second and max(first, second) <= 12:
         raise Unsettled("could have the day or the month first. Add --dates day-first or --dates month-first")
     day, month = (first, second) if (first > 12 if day_first is None else day_first) else (second, first)
+    if day <= 12 < month <= 31:
+        order = "day" if day_first else "month"
+        raise BadValue(f"is not written like the file's other dates, with the {order} first. Correct it")
     return date(year if year >= 100 else datetime.strptime(f"{year:02}", "%y").year, month, day)
 
 

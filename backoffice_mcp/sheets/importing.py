@@ -1,6 +1,6 @@
 """One import, start to finish: read the file, compare it with the database, then change everything or nothing."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
 from babel.numbers import get_currency_symbol
@@ -11,6 +11,7 @@ from backoffice_mcp.database import take_turn
 from backoffice_mcp.settings import Office
 from backoffice_mcp.sheets.errors import SheetError
 from backoffice_mcp.sheets.findings import Findings
+from backoffice_mcp.sheets.numbers import Numbers
 from backoffice_mcp.sheets.parts import PartsImport
 from backoffice_mcp.sheets.records import Record, Sheet
 from backoffice_mcp.sheets.staging import Plan, stage, transaction
@@ -55,7 +56,7 @@ def import_sheet(
         sheet.findings.stop_if_problems()
         if not dry_run:
             _merge(connection, stage(connection, plan.steps), sheet.kind, last_import)
-    plan.remarks += sheet.findings.notes() + _currency_remarks(sheet, office)
+    plan.remarks += [*sheet.findings.notes(), *_remarks_on_amounts(sheet.numbers, office)]
     return plan
 
 
@@ -77,8 +78,10 @@ def _last_import(tx: Connection, kind: str) -> object:
     return [tx.scalar(select(func.max(column))) for column in TRACES_OF_IMPORT[kind]]
 
 
-def _currency_remarks(sheet: Sheet, office: Office) -> list[str]:
+def _remarks_on_amounts(numbers: Numbers, office: Office) -> Iterator[str]:
     currency = office.settings.currency
     ours = f"{currency} {get_currency_symbol(currency, 'en_US')} {get_currency_symbol(currency, office.locale)}"
-    foreign = sorted(sign for sign in sheet.currency_signs if sign not in ours)
-    return [f"Amounts marked {', '.join(foreign)} were taken as {currency}, not converted."] if foreign else []
+    if foreign := sorted(sign for sign in numbers.currencies_seen if sign not in ours):
+        yield f"Amounts marked {', '.join(foreign)} were taken as {currency}, not converted."
+    if numbers.were_rounded:
+        yield "Amounts with more than two decimals were rounded."

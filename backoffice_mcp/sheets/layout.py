@@ -33,16 +33,16 @@ class Layout:
         """Each row below the header, at least as wide as it. `findings` hears of what is left out."""
         width, usual_width = len(self.header), None
         for line, cells in self.grid.rows():
-            filled = [cell for cell in map(str.strip, cells) if cell]
+            filled = list(filter(None, map(str.strip, cells)))
             if line <= self.header_line or not filled:
                 continue
             usual_width = usual_width or max(width, len(cells))  # Some exports end only data rows with a separator.
             if cells == self.header or _is_footer(filled):
                 findings.note("Totals, footers and repeated headers were left out", line)
-            elif len(cells) > usual_width or any(map(str.strip, cells[width:])):
+            elif len(cells) > usual_width or (len(cells) > width and any(map(str.strip, cells[width:]))):
                 findings.problem("there are more cells than headers. Put quotes round text that has a separator", line)
             else:
-                yield line, cells + [""] * (width - len(cells))
+                yield line, cells if len(cells) >= width else cells + [""] * (width - len(cells))
 
 
 def find_layout(grids: Iterable[Grid], kind: str, chosen: Mapping[str, str]) -> Layout:

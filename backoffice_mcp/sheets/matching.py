@@ -5,12 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
-from typing import Any
-
-from sqlalchemy import RowMapping
 
 from backoffice_mcp.sheets.findings import Findings
 from backoffice_mcp.sheets.records import Record
+from backoffice_mcp.sheets.staging import Values
 
 Key = tuple[str | None, ...]
 
@@ -23,8 +21,8 @@ class Rule:
     unless_other: tuple[str, ...] = ()
 
 
-def key_of(row: Record | RowMapping, names: Iterable[str]) -> Key:
-    return tuple(_comparable(name, row.get(name)) for name in names)
+def key_of(row: Values, names: Iterable[str]) -> Key:
+    return tuple([_comparable(name, row.get(name)) for name in names])
 
 
 def _comparable(name: str, text: str | None) -> str | None:
@@ -46,8 +44,8 @@ def without_repeats(records: Iterable[Record], identity: Callable[[Record], Key]
 
 
 def pair(
-    records: list[Record], stored: Iterable[RowMapping], rules: Sequence[Rule], findings: Findings
-) -> Iterator[tuple[Record, RowMapping | None]]:
+    records: list[Record], stored: Iterable[Values], rules: Sequence[Rule], findings: Findings
+) -> Iterator[tuple[Record, Values | None]]:
     """Each record with its stored row, if any. Surer rules choose first, and a stored row is chosen once."""
     free = {row["id"]: row for row in stored}
     for rule in rules:
@@ -64,15 +62,15 @@ def pair(
     yield from ((record, None) for record in records)
 
 
-def _finder(rule: Rule, free: dict[int, RowMapping]) -> Callable[[Record], list[RowMapping]]:
+def _finder(rule: Rule, free: dict[int, Values]) -> Callable[[Record], list[Values]]:
     @cache
-    def index(names: tuple[str, ...]) -> dict[Key, list[Any]]:
+    def index(names: tuple[str, ...]) -> dict[Key, list[int]]:
         ids = defaultdict(list)
         for id_, row in free.items():
             ids[key_of(row, names)].append(id_)
         return ids
 
-    def fitting(record: Record) -> list[RowMapping]:
+    def fitting(record: Record) -> list[Values]:
         if not free or not all(name in record for name in rule.same):
             return []
         known = tuple(name for name in rule.unless_other if name in record)

@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 
 from backoffice_mcp.sheets.errors import BadValue, Unsettled
 from backoffice_mcp.sheets.reading import StoredNumber
 
 LIMIT = 10_000_000
+NOT_A_NUMBER = "is not a number. Write one like 1234.50, or leave the cell empty"
+PLAIN = re.compile(r"\d+(\.\d\d?)?")
 CURRENCY = r"[A-Z]{0,3}[$€£¥₹]|USD|CAD|AUD|NZD|EUR|GBP|CHF|MXN|INR|ZAR|SEK|NOK|DKK|PLN|kr\.?|zł"
 WRITTEN = re.compile(
     rf"(?P<open>[-+(]?) ?(?P<before>{CURRENCY})? ?(?P<minus>[-(]?)"
@@ -22,28 +24,34 @@ SPELLINGS = {
 
 @dataclass
 class Numbers:
-    """One file's numbers. `observe` sees them all first, because 12,50 on one line settles 1.234 on another."""
+    """One file's numbers. `observe` sees them first, because 12,50 on one line settles 1.234 on another."""
 
     decimal_mark: str | None = None
-    marks_seen: set[str] = field(default_factory=set)
     currencies_seen: set[str] = field(default_factory=set)
+    were_rounded: bool = False
 
     def observe(self, text: str) -> None:
-        if not isinstance(text, StoredNumber) and (written := _written(text)):
+        if self.decimal_mark is None and not isinstance(text, StoredNumber) and (written := _written(text.strip())):
             marks = _possible_marks(written["digits"])
-            if len(marks) == 1:
-                self.marks_seen.update(marks)
+            self.decimal_mark = marks[0] if len(marks) == 1 else None
 
     def read(self, text: str) -> Decimal:
-        number = Decimal(text) if isinstance(text, StoredNumber) else self._read_typed(text)
+        is_plain = isinstance(text, StoredNumber) or (self.decimal_mark != "," and PLAIN.fullmatch(text))
+        number = Decimal(text) if is_plain else self._read_typed(text)
         if abs(number) >= LIMIT:
             raise BadValue(f"is too large. The limit is {LIMIT:,}")
         return number
 
+    def hundredths(self, text: str) -> int:
+        exact = self.read(text) * 100
+        rounded = int(exact.to_integral_value(ROUND_HALF_UP))
+        self.were_rounded |= rounded != exact
+        return rounded
+
     def _read_typed(self, text: str) -> Decimal:
         written = _written(text)
         if not written:
-            raise BadValue("is not a number. Write one like 1234.50, or leave the cell empty")
+            raise BadValue(NOT_A_NUMBER)
         if currency := written["before"] or written["after"]:
             self.currencies_seen.add(currency)
         digits = written["digits"]
@@ -54,16 +62,14 @@ class Numbers:
         return -number if written["minus"] or written["open"] in ("-", "(") else number
 
     def _mark_of(self, digits: str, currency: str | None) -> str:
-        marks = [mark for mark in _possible_marks(digits) if self.decimal_mark in (mark, None)]
+        marks = _possible_marks(digits)
         if not marks:
-            raise BadValue(f"is not a number like 1234{self.decimal_mark or '.'}50. Correct it")
-        if len(marks) == 1 or not re.search("[.,]", digits):
-            return marks[0]
-        if len(self.marks_seen) == 1:
-            return next(iter(self.marks_seen))
-        if currency in ("$", "£") and not self.marks_seen:
-            return "."
-        raise Unsettled("could have decimals or thousands. Add --decimal point or --decimal comma")
+            raise BadValue(NOT_A_NUMBER)
+        if self.decimal_mark and self.decimal_mark not in marks:
+            raise BadValue(f"is not written like the file's other numbers (1234{self.decimal_mark}50). Correct it")
+        if not self.decimal_mark and len(marks) > 1 and re.search("[.,]", digits) and currency not in ("$", "£"):
+            raise Unsettled("could have decimals or thousands. Add --decimal point or --decimal comma")
+        return self.decimal_mark or marks[0]
 
 
 def _written(text: str) -> re.Match[str] | None:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from backoffice_mcp.names import PART_SEARCH_COLUMNS, part_search_text
 from backoffice_mcp.settings import Office
 from backoffice_mcp.sheets.findings import Findings
 from backoffice_mcp.sheets.matching import Key, Rule, key_of, pair, without_repeats
 from backoffice_mcp.sheets.records import Record
-from backoffice_mcp.sheets.staging import Plan, changes, inserting, setting, updating
+from backoffice_mcp.sheets.staging import Plan, changes, inserting, setting, stored_rows, updating
 from backoffice_mcp.tables import parts
 
 RULES = (
@@ -28,9 +28,8 @@ class PartsImport:
         self.records = without_repeats(map(_in_table_terms, records), _identity, findings)
 
     def plan(self, tx: Connection) -> Plan:
-        stored = tx.execute(select(*(c for c in parts.c if c.name not in ("search_text", "imported_at")))).mappings()
         added, updated, seen = [], [], []
-        for record, row in pair(self.records, stored, RULES, self.findings):
+        for record, row in pair(self.records, stored_rows(tx, parts), RULES, self.findings):
             if row is None:
                 added.append(self._named(record))
                 continue

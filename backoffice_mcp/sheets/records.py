@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from backoffice_mcp.sheets.reading import open_grids
 MAX_ROWS = 150_000  # More would hold SQLite's write lock for longer than a running bot can wait.
 
 Record = dict[str, Any]
+Reader = Callable[[str], object]
 
 
 @dataclass(frozen=True)
@@ -44,20 +46,18 @@ class Sheet:
         self.source = f"{self._layout.grid.description}, headers on line {self._layout.header_line}"
         self.headers = [" ".join(clean(header).split()) for header in self._layout.header]
         self.columns = map_columns(kind, self.headers, options.columns)
-        self._fields = [(field, self.columns[field.name]) for field in FIELDS[kind] if field.name in self.columns]
+        self.numbers, self._dates = Numbers(options.decimal_mark), Dates(options.day_first)
         meanings = {fold(word): fold(meaning) for word, meaning in options.meanings.items()}
-        self._cells = Cells(Numbers(options.decimal_mark), Dates(options.day_first), meanings, self.findings)
-
-    @property
-    def currency_signs(self) -> set[str]:
-        return self._cells.numbers.currencies_seen
+        self._cells = Cells(self.numbers, self._dates, meanings)
+        self._fields = [(field, self.columns[field.name]) for field in FIELDS[kind] if field.name in self.columns]
 
     def records(self, progress: Callable[[int, int], None]) -> Iterator[Record]:
         """Can be read once. Bad rows are left out, and reported to `findings`."""
         total = self._survey()
+        readers = [(field.name, positions, self._reader(field)) for field, positions in self._fields]
         for done, (line, cells) in enumerate(self._layout.data_rows(self.findings), start=1):
             self.findings.line = line
-            if record := self._record(cells):
+            if record := self._record(cells, readers):
                 yield record
             if done % 5000 == 0 and done < total:
                 progress(done, total)
@@ -66,7 +66,7 @@ class Sheet:
 
     def _survey(self) -> int:
         """Count the rows, and let every date and number say how the file spells the others."""
-        numbers, dates = self._cells.numbers.observe, self._cells.dates.observe
+        numbers, dates = self.numbers.observe, self._dates.observe
         observers: dict[object, Callable[[str], None]] = {Cells.money: numbers, Cells.count: numbers}
         observers |= {Cells.hours: numbers, Cells.moment: dates}
         watched = [(at[0], observers[field.read]) for field, at in self._fields if field.read in observers]
@@ -76,30 +76,36 @@ class Sheet:
                 count += 1
                 for position, observe in watched:
                     if position < len(cells):
-                        observe(clean(cells[position]))
+                        observe(cells[position])
             if count > MAX_ROWS:
                 raise SheetError(f"The file has more than {MAX_ROWS:,} rows. Split it, and import each piece.")
         return count
 
-    def _record(self, cells: list[str]) -> Record | None:
+    def _reader(self, wanted: Field) -> Reader:
+        @lru_cache(maxsize=2048, typed=True)  # Most columns repeat a few values, which then also share their memory.
+        def read(cell: str) -> object:
+            text = clean(cell)
+            if text.startswith("#") and SPREADSHEET_ERROR.fullmatch(text):
+                raise BadValue("is a spreadsheet's error. Correct the cell, or empty it")
+            return wanted.read(self._cells, text) if text else None
+
+        return read
+
+    def _record(self, cells: list[str], readers: list[tuple[str, list[int], Reader]]) -> Record | None:
         record: Record = {"line": self.findings.line}
         is_good = True
-        for wanted, positions in self._fields:
-            for position in positions:
-                if cells[position] and (text := clean(cells[position])):
-                    is_good &= self._fill(record, wanted, position, text)
-                    break
+        for name, positions, read in readers:
+            try:
+                for position in positions:
+                    if cells[position] and (value := read(cells[position])) is not None:
+                        record[name] = value
+                        break
+            except BadValue as error:
+                self._report(cells[position], self.headers[position], error)
+                is_good = False
         return record if is_good else None
 
-    def _fill(self, record: Record, wanted: Field, position: int, text: str) -> bool:
-        try:
-            if text[0] == "#" and SPREADSHEET_ERROR.fullmatch(text):
-                raise BadValue("is a spreadsheet's error. Correct the cell, or empty it")
-            if (value := wanted.read(self._cells, text)) is not None:
-                record[wanted.name] = value
-        except BadValue as error:
-            self.findings.problem(f'"{" ".join(text[:60].split())}" in column "{self.headers[position]}" {error}')
-            if isinstance(error, Unsettled):
-                self.findings.stop_if_problems()
-            return False
-        return True
+    def _report(self, cell: str, header: str, error: BadValue) -> None:
+        self.findings.problem(f'"{" ".join(clean(cell)[:60].split())}" in column "{header}" {error}')
+        if isinstance(error, Unsettled):
+            self.findings.stop_if_problems()

@@ -6,11 +6,13 @@ Rows first go into temporary tables, which lock nothing. One statement a table t
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, TypeVar
 
 from sqlalchemy import Column, ColumnElement, Connection, Executable, MetaData, Table, func, insert, select, update
+
+from backoffice_mcp.tables import Moment
 
 T = TypeVar("T")
 Values = Mapping[str, Any]
@@ -57,13 +59,23 @@ def setting(table: Table, ids: Iterable[int], *conditions: ColumnElement[bool], 
     return Step([table.c.id], ({"id": id_} for id_ in ids), merge)
 
 
-def changes(new: Values, old: Mapping[Any, Any]) -> dict[str, Any]:
-    return {name: value for name, value in new.items() if name in old and not _is_same(value, old[name])}
+def changes(new: Values, old: Values) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in new.items()
+        if old.get(name, value) != value and not _is_rounded(value, old[name])
+    }
 
 
-def _is_same(new: object, old: object) -> bool:
-    # Files give times to the second.
-    return new == old or (isinstance(old, datetime) and new == old.replace(microsecond=0))
+def _is_rounded(new: object, old: object) -> bool:
+    return isinstance(old, datetime) and new == old.replace(microsecond=0)  # Files give times to the second.
+
+
+def stored_rows(tx: Connection, table: Table, *conditions: ColumnElement[bool]) -> Iterator[Values]:
+    """The columns that a file can change, as dicts, which are much quicker to look into than result rows."""
+    names = [column.name for column in table.c if column.name not in ("search_text", "imported_at")]
+    for rows in tx.execute(select(*(table.c[name] for name in names)).where(*conditions)).partitions(2000):
+        yield from (dict(zip(names, row, strict=True)) for row in rows)
 
 
 def batches(items: Iterable[T]) -> Iterator[list[T]]:
@@ -97,15 +109,26 @@ def stage(connection: Connection, steps: Sequence[Step]) -> list[Executable]:
     return statements
 
 
-def _load(tx: Connection, staged: Table, rows: Iterable[Values]) -> int:
-    names, count = staged.c.keys(), 0
+def _load(tx: Connection, staged: Table, rows: Iterable[Values]) -> bool:
+    """Straight through the driver, and without empty columns, which is several times quicker than `insert()`."""
+    names: list[str] = []
     for batch in batches(rows):
-        count += len(batch)
+        names = sorted(set().union(*batch).intersection(staged.c.keys()))
+        target = f"{staged.name} ({', '.join(map(tx.dialect.identifier_preparer.quote, names))})"
         if tx.dialect.name == "sqlite":
-            tx.execute(insert(staged), [{name: row.get(name) for name in names} for row in batch])
+            values = zip(*(_for_sqlite(staged.c[name], batch) for name in names), strict=True)
+            tx.exec_driver_sql(f"INSERT INTO {target} VALUES ({', '.join('?' * len(names))})", list(values))
         else:
-            with tx.connection.cursor().copy(f"COPY {staged.name} FROM STDIN") as copy:
+            with tx.connection.cursor().copy(f"COPY {target} FROM STDIN") as copy:
                 for row in batch:
-                    copy.write_row([row.get(name) for name in names])
+                    copy.write_row(list(map(row.get, names)))
     tx.exec_driver_sql(f"ANALYZE {staged.name}")
-    return count
+    return bool(names)
+
+
+def _for_sqlite(column: Column[Any], rows: list[Values]) -> list[Any]:
+    values: list[Any] = [row.get(column.name) for row in rows]
+    if not isinstance(column.type, Moment):
+        return values
+    stored = {moment: moment.astimezone(UTC).isoformat(" ", "microseconds")[:-6] for moment in set(values) if moment}
+    return list(map(stored.get, values))

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from backoffice_mcp.names import fold
 from backoffice_mcp.settings import Office
 from backoffice_mcp.sheets.findings import Findings
 from backoffice_mcp.sheets.matching import Key, Rule, key_of, pair, without_repeats
 from backoffice_mcp.sheets.records import Record
-from backoffice_mcp.sheets.staging import Plan, changes, inserting, updating
+from backoffice_mcp.sheets.staging import Plan, changes, inserting, stored_rows, updating
 from backoffice_mcp.tables import technicians
 
 RULES = (
@@ -26,7 +26,7 @@ class TechniciansImport:
 
     def plan(self, tx: Connection) -> Plan:
         added, updated = [], []
-        for record, row in pair(self.records, tx.execute(select(technicians)).mappings(), RULES, self.findings):
+        for record, row in pair(self.records, stored_rows(tx, technicians), RULES, self.findings):
             if row is None and not record.get("key"):
                 self.findings.problem("a new technician needs a name. Fill it in", record["line"])
             elif row is None:

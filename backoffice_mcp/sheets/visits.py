@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Executable, Table, insert, select, true
+from sqlalchemy import Executable, Table, func, insert, select, true
 
 from backoffice_mcp.settings import Office
 from backoffice_mcp.sheets.bookings import Booking
@@ -106,10 +106,14 @@ class VisitChanges:
 
 
 def _insert_visits(staged: Table) -> Executable:
-    named = select(technicians.c.id).where(technicians.c.key == staged.c.key)
-    technician = named.order_by(technicians.c.active.desc()).limit(1).scalar_subquery()
-    rows = select(work_orders.c.id, technician, staged.c.starts_at, staged.c.ends_at, staged.c.status, true())
-    columns = ["work_order_id", "technician_id", "starts_at", "ends_at", "status", "imported"]
-    return insert(visits).from_select(
-        columns, rows.join_from(staged, work_orders, staged.c.number == work_orders.c.number)
+    preferring_active = func.coalesce(
+        func.min(technicians.c.id).filter(technicians.c.active), func.min(technicians.c.id)
     )
+    people = select(technicians.c.key, preferring_active.label("id")).group_by(technicians.c.key).subquery()
+    rows = (
+        select(work_orders.c.id, people.c.id, staged.c.starts_at, staged.c.ends_at, staged.c.status, true())
+        .join_from(staged, work_orders, staged.c.number == work_orders.c.number)
+        .outerjoin(people, people.c.key == staged.c.key)
+    )
+    columns = ["work_order_id", "technician_id", "starts_at", "ends_at", "status", "imported"]
+    return insert(visits).from_select(columns, rows)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, select
+from sqlalchemy import Connection, select
 
 from backoffice_mcp.names import JOB_SEARCH_COLUMNS, fold, job_key, job_search_text
 from backoffice_mcp.settings import Office
@@ -13,7 +13,17 @@ from backoffice_mcp.sheets.errors import BadValue
 from backoffice_mcp.sheets.findings import Findings
 from backoffice_mcp.sheets.jobs import NO_ISSUE, NO_SITE, Job, gather_jobs, number_jobs, site_of
 from backoffice_mcp.sheets.records import Record
-from backoffice_mcp.sheets.staging import Plan, Step, Values, batches, changes, inserting, setting, updating
+from backoffice_mcp.sheets.staging import (
+    Plan,
+    Step,
+    Values,
+    batches,
+    changes,
+    inserting,
+    setting,
+    stored_rows,
+    updating,
+)
 from backoffice_mcp.sheets.visits import StoredVisit, VisitChanges
 from backoffice_mcp.tables import (
     CLOSED_JOBS,
@@ -52,7 +62,9 @@ class WorkOrdersImport:
             if changed:
                 updated.append(changed | {"id": row["id"]})
             unchanged += not changed and len(schedule) == visit_changes
-        for job in self.jobs.values():  # Only new ones are left.
+        # Only new jobs are left. In order, so that a later id is a newer job and the indexes grow at their ends.
+        self.jobs = {number: self.jobs[number] for number in sorted(self.jobs, key=lambda n: (len(n), n))}
+        for job in self.jobs.values():
             self._fill_gaps(job.values)
             _settle_status(job, JobStatus.UNSCHEDULED, [])
             self._book(schedule, job, [])
@@ -72,7 +84,7 @@ class WorkOrdersImport:
         crew = Crew(tx, {job.assigned for job in self.jobs.values() if job.assigned})
         return VisitChanges(crew, self.office, (min(starts), max(starts)) if starts else None)
 
-    def _changes(self, job: Job, row: RowMapping, stored_visits: Sequence[StoredVisit]) -> dict[str, Any]:
+    def _changes(self, job: Job, row: Values, stored_visits: Sequence[StoredVisit]) -> dict[str, Any]:
         _settle_status(job, row["status"], stored_visits)
         if row["site"] in (NO_SITE, row["customer"], row["address"]):  # The site was only ever a stand-in.
             stand_in = "address" if row["site"] == row["address"] else "customer"
@@ -114,7 +126,7 @@ class WorkOrdersImport:
 
     def _new_rows(self) -> Iterator[Values]:
         defaults: Record = {"issue": NO_ISSUE, "priority": "normal", "warranty": False, "created_at": self.now}
-        for number in sorted(self.jobs, key=lambda number: (len(number), number)):  # A later id means a newer job.
+        for number in list(self.jobs):
             row = defaults | self.jobs.pop(number).values
             keys = {"key": job_key(number), "site_key": fold(row["site"]), "search_text": job_search_text(row)}
             yield row | keys | {"imported_at": self.now}
@@ -133,12 +145,12 @@ def _settle_status(job: Job, before: str, stored: Sequence[StoredVisit]) -> None
         values.pop("closed_at", None)
 
 
-def _stored_jobs(tx: Connection, numbers: list[str]) -> Iterator[tuple[RowMapping, list[StoredVisit]]]:
+def _stored_jobs(tx: Connection, numbers: list[str]) -> Iterator[tuple[Values, list[StoredVisit]]]:
     visit = (visits.c.id, technicians.c.key, visits.c.starts_at, visits.c.ends_at, visits.c.status, visits.c.imported)
     live = select(visits.c.work_order_id, *visit).outerjoin(technicians).where(visits.c.status != VisitStatus.CANCELLED)
     for batch in batches(numbers):
-        rows = tx.execute(select(work_orders).where(work_orders.c.number.in_(batch))).mappings().all()
+        rows = list(stored_rows(tx, work_orders, work_orders.c.number.in_(batch)))
         visits_of = defaultdict(list)
-        for job_id, *columns in tx.execute(live.where(visits.c.work_order_id.in_([row["id"] for row in rows]))):
+        for job_id, *columns in tx.execute(live.where(visits.c.work_order_id.in_([row["id"] for row in rows]))).all():
             visits_of[job_id].append(StoredVisit(*columns))
         yield from ((row, visits_of[row["id"]]) for row in rows)
