@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from decimal import Decimal
@@ -22,7 +22,7 @@ INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b-\x1f\x7f\u200b\u200e\u200f
 ROUNDED_ID = re.compile(r"\d([.,]\d+)?[eE]\+\d\d")
 FORMATTED_ID = re.compile(r"[1-9]\d{0,2}([, ]\d{3}){1,5}")  # 1001, in a column that shows thousands.
 HOURS_AND_MINUTES = re.compile(r"(\d+):([0-5]\d)(?::00)?|(?:(\d+) ?h[a-z]* ?)?(?:(\d+) ?m[a-z]*)?", re.IGNORECASE)
-MAX_ID, MAX_NAME, MAX_TEXT = 100, 500, 20_000
+MAX_ID, MAX_NAME, MAX_CELL = 100, 500, 20_000
 
 
 def clean(cell: str) -> str:
@@ -45,6 +45,14 @@ class Cells:
     dates: Dates
     meanings: Mapping[str, str]
 
+    def read(self, reader: Callable[["Cells", str], object], cell: str) -> object:
+        text = clean(cell)
+        if len(text) > MAX_CELL:
+            raise _too_long(MAX_CELL)
+        if text.startswith("#") and SPREADSHEET_ERROR.fullmatch(text):
+            raise BadValue("is a spreadsheet's error. Correct the cell, or empty it")
+        return reader(self, text) if text else None
+
     def id(self, text: str) -> str:
         return re.sub("[, ]", "", text) if FORMATTED_ID.fullmatch(text) else self.code(text)
 
@@ -57,7 +65,7 @@ class Cells:
         return _at_most(MAX_NAME, text)
 
     def text(self, text: str) -> str:
-        return _at_most(MAX_TEXT, text)
+        return str(text)
 
     def phone(self, text: str) -> str:
         return self.name(re.sub(r"^=(?=\+\d)", "", text))  # What Excel makes of a typed +1 202 555 0100.
@@ -97,7 +105,7 @@ class Cells:
         try:
             parse_hours(text)
         except ValueError as error:
-            raise BadValue(f"is not understood: {error}") from None
+            raise BadValue(f"is not understood: {error}, or leave the column out with --map hours=") from None
         return text
 
     def zone(self, text: str) -> str:
@@ -143,5 +151,9 @@ def yes_or_no(cells: Cells, text: str) -> bool:
 
 def _at_most(limit: int, text: str) -> str:
     if len(text) > limit:
-        raise BadValue(f"is longer than {limit:,} characters. Shorten it")
+        raise _too_long(limit)
     return str(text)
+
+
+def _too_long(limit: int) -> BadValue:
+    return BadValue(f"is longer than {limit:,} characters. Shorten it")

@@ -9,32 +9,33 @@ from backoffice_mcp.names import fold
 from backoffice_mcp.sheets.cells import Cells, Choice, clean, yes_or_no
 
 UNIT_IN_BRACKETS = re.compile(r"\((?:[^\w)]|[A-Z]{3}|each|ea|optional|required|ex\w*\.? (?:tax|VAT|GST))\)")
-WORD_FOR_NUMBER = re.compile(r"(?:^| )(?:no|nr|num)$")
+WORD_FOR_NUMBER = re.compile(r" (?:no|nr|num)$")
 
 
 @dataclass(frozen=True)
 class Field:
     name: str
     read: Callable[[Cells, str], object]
-    other_headers: str = ""  # The likeliest first.
+    other_headers: str = ""  # The likeliest first. The field's name comes before them all, unless it is listed.
     falls_back: bool = False  # Where its cell is empty, try the next column that fits.
 
     @property
     def header_keys(self) -> list[str]:
-        return [header_key(header) for header in [self.name, *self.other_headers.split(",")] if header]
+        keys = [header_key(header) for header in self.other_headers.split(",") if header]
+        return keys if header_key(self.name) in keys else [header_key(self.name), *keys]
 
 
 def header_key(header: str) -> str:
-    """What "Job #", "job_no", "JobNumber" and "JOB NO. *" have in common."""
+    """What "Job #", "job_no", "JobNumber" and "JOB NO. *" have in common. A bare "#" may only count the rows."""
     text = UNIT_IN_BRACKETS.sub("", unicodedata.normalize("NFKC", clean(header[:100])))
-    return WORD_FOR_NUMBER.sub("number", fold(text.replace("#", " number "))).replace(" ", "")
+    return WORD_FOR_NUMBER.sub("number", fold(re.sub(r"(?<=\w) ?#", " number ", text))).replace(" ", "")
 
 
 STATUS = Choice(
     unscheduled="open, new, pending, needs scheduling, not scheduled, unassigned, to do, not started, requested, draft,"
-    " approved, appr, wsch, action required",
+    " approved, appr, wsch, active, action required",
     scheduled="booked, assigned, upcoming, today, late, overdue, planned, confirmed, rescheduled",
-    in_progress="inprogress, inprg, started, working, dispatched, en route, on my way, on site, active, wip",
+    in_progress="inprogress, inprg, started, working, dispatched, en route, on my way, on site, wip",
     on_hold="hold, onhold, paused, waiting",
     awaiting_parts="waiting for parts, waiting on parts, parts on order, parts ordered, needs parts, wmatl",
     awaiting_approval="waiting for approval, waiting on approval, pending approval, wappr",
@@ -51,7 +52,7 @@ WORK_ORDERS = (
     Field(
         "id",
         Cells.id,
-        "Job #, Work order #, WO #, Work Order ID, Job ID, wo_id, wonum, Ticket #, Ticket ID, Order #, Number,"
+        "Job #, Work order #, WO #, wonum, Ticket #, Work Order ID, Job ID, wo_id, ID, Ticket ID, Order #, Number,"
         " Work order, WO",
     ),
     Field("site", Cells.name, "Site name, Location Name, Location, Service property name, Property, Job site"),
@@ -99,7 +100,7 @@ WORK_ORDERS = (
 
 PARTS = (
     Field("number", Cells.code, "Part #, SKU, Item #, Item code, Part code, Product code, Vendor Product Code,"
-          " Internal Reference, Part ID, P/N, MPN, Code, Barcode"),
+          " Internal Reference, Part ID, P/N, Number, MPN, Code, Barcode"),
     Field("name", Cells.name, "Part name, Item name, Product name, Product/Service Name, Product Template,"
           " Vendor Product Name, Part description, Item description, Description, Part, Item, Product",
           falls_back=True),

@@ -29,6 +29,10 @@ class Layout:
     identifies_rows: bool
     recognised: int
 
+    @property
+    def width(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.header)
+
     def data_rows(self, findings: Findings) -> Iterator[Row]:
         """Each row below the header, at least as wide as it. `findings` hears of what is left out."""
         width, usual_width = len(self.header), None
@@ -53,7 +57,7 @@ def find_layout(grids: Iterable[Grid], kind: str, chosen: Mapping[str, str]) -> 
     sheets = [f'--sheet "{layout.grid.sheet}"' for layout in fitting if layout.grid.sheet and layout.recognised > 1]
     if len(sheets) > 1:
         raise SheetError(f"Several sheets could hold {kind}. Choose one: {' or '.join(sheets)}.")
-    best = max(layouts, key=lambda layout: (layout in fitting, layout.recognised, len(layout.header)))
+    best = max(layouts, key=lambda layout: (layout in fitting, layout.recognised, layout.width))
     if (other := _likelier_kind(best)) and not chosen:
         raise SheetError(
             f"The columns look like {other}, not {kind}. "
@@ -63,30 +67,26 @@ def find_layout(grids: Iterable[Grid], kind: str, chosen: Mapping[str, str]) -> 
 
 
 def _layout_of(grid: Grid, kind: str, chosen: Mapping[str, str]) -> Layout | None:
-    """The header is the first row that names an identifying column and, unlike a title, spans the table."""
-    rows = _first_rows(grid)
-    named = {header_key(header) for header in chosen.values() if header}
+    """The header is the first row that names an identifying column, unless it is only a title above a better one."""
+    named = {header_key(header) for header in chosen.values() if not header.isdecimal()}
     identifying = named.union(*(field.header_keys for field in FIELDS[kind] if field.name in IDENTIFYING[kind]))
-    widest = max((_width(cells) for _, cells in rows), default=0)
     layouts = []
-    for line, cells in rows:
+    for line, cells in _first_rows(grid):
         keys = {header_key(cell) for cell in cells} - {""}
-        layout = Layout(grid, line, cells, bool(keys & identifying), len(keys & (KNOWN_HEADERS[kind] | named)))
-        if layout.identifies_rows and _width(cells) * 2 > widest:
+        layouts.append(Layout(grid, line, cells, bool(keys & identifying), len(keys & (KNOWN_HEADERS[kind] | named))))
+    candidates = [layout for layout in layouts if layout.identifies_rows]
+    for layout in candidates:
+        if not any(other.width > layout.width and other.recognised > layout.recognised for other in candidates):
             return layout
-        layouts.append(layout)
-    return max(layouts, key=lambda each: (each.identifies_rows, _width(each.header) * 2 > widest), default=None)
+    widest = max((layout.width for layout in layouts), default=0)
+    return next((layout for layout in layouts if layout.width * 2 > widest), None)
 
 
 def _first_rows(grid: Grid) -> list[Row]:
     rows: list[Row] = []
     with suppress(SheetError):  # The wrong separator makes good quotes look stray. The right one is read again.
-        rows.extend(islice((row for row in grid.rows() if _width(row[1])), HEADER_WITHIN))
+        rows.extend(islice((row for row in grid.rows() if "".join(row[1]).strip()), HEADER_WITHIN))
     return rows
-
-
-def _width(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
 
 
 def _likelier_kind(layout: Layout) -> str | None:

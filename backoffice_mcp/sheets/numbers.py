@@ -31,7 +31,7 @@ class Numbers:
     were_rounded: bool = False
 
     def observe(self, text: str) -> None:
-        if self.decimal_mark is None and not isinstance(text, StoredNumber) and (written := _written(text.strip())):
+        if self.decimal_mark is None and not isinstance(text, StoredNumber) and (written := _written(text)):
             marks = _possible_marks(written["digits"])
             self.decimal_mark = marks[0] if len(marks) == 1 else None
 
@@ -73,7 +73,7 @@ class Numbers:
 
 
 def _written(text: str) -> re.Match[str] | None:
-    return WRITTEN.fullmatch(unicodedata.normalize("NFKC", text).replace("’", "'").replace("−", "-"))
+    return WRITTEN.fullmatch(" ".join(unicodedata.normalize("NFKC", text).split()).replace("’", "'").replace("−", "-"))
 
 
 def _possible_marks(digits: str) -> list[str]:

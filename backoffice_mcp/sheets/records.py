@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from backoffice_mcp.names import fold
-from backoffice_mcp.sheets.cells import SPREADSHEET_ERROR, Cells, clean
+from backoffice_mcp.sheets.cells import Cells, clean
 from backoffice_mcp.sheets.columns import check_field_names, map_columns
 from backoffice_mcp.sheets.dates import Dates
 from backoffice_mcp.sheets.errors import BadValue, SheetError, Unsettled
@@ -82,14 +82,8 @@ class Sheet:
         return count
 
     def _reader(self, wanted: Field) -> Reader:
-        @lru_cache(maxsize=2048, typed=True)  # Most columns repeat a few values, which then also share their memory.
-        def read(cell: str) -> object:
-            text = clean(cell)
-            if text.startswith("#") and SPREADSHEET_ERROR.fullmatch(text):
-                raise BadValue("is a spreadsheet's error. Correct the cell, or empty it")
-            return wanted.read(self._cells, text) if text else None
-
-        return read
+        # Most columns repeat a few values, which then also share their memory.
+        return lru_cache(maxsize=2048, typed=True)(partial(self._cells.read, wanted.read))
 
     def _record(self, cells: list[str], readers: list[tuple[str, list[int], Reader]]) -> Record | None:
         record: Record = {"line": self.findings.line}

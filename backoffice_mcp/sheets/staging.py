@@ -90,7 +90,8 @@ def transaction(connection: Connection, *, write: bool) -> Iterator[Connection]:
         if connection.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
         else:  # The bot's limits suit its short transactions.
-            connection.exec_driver_sql("SET LOCAL statement_timeout = '5min'")
+            for limit in ("statement_timeout", "idle_in_transaction_session_timeout"):
+                connection.exec_driver_sql(f"SET LOCAL {limit} = '2min'")
         yield connection
 
 

@@ -1,0 +1,72 @@
+import csv
+import io
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sqlalchemy import insert
+
+from backoffice_mcp.sample import load_sample
+from backoffice_mcp.sheets.writing import month_period, restored, write_csv
+from backoffice_mcp.tables import metadata, order_lines, purchase_orders
+
+KINDS = ("technicians", "parts", "work-orders")
+
+
+def test_a_whole_company_imports_back_unchanged_and_into_an_empty_database(shop):
+    with shop.db.transaction() as tx:
+        load_sample(tx, shop.office)
+    shop.load("parts", "number,name,on_hand,vendor\n+1,=SUM(A1),-2,'@home\n")
+    exports = {kind: shop.export(kind) for kind in KINDS}
+
+    for kind in KINDS:
+        assert shop.load(kind, exports[kind])[:2] == (0, 0)
+    shop.do(*(table.delete() for table in reversed(metadata.sorted_tables)))
+    for kind in KINDS:
+        shop.load(kind, exports[kind])
+
+    assert {kind: shop.export(kind) for kind in KINDS} == exports
+    assert "'+1,'=SUM(A1),,,-2,'@home" in exports["parts"]
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.text("'=+-@\t\n\", a"))
+def test_no_cell_can_run_as_a_formula_and_each_is_restored(text):
+    out = io.StringIO()
+    write_csv(out, [[text, "end"]])
+
+    [[cell, _]] = csv.reader(io.StringIO(out.getvalue()))
+
+    assert not cell.startswith(("=", "+", "-", "@", "\t"))
+    assert restored(cell) == text
+
+
+def test_the_bookkeepers_month_follows_company_time_and_its_columns_add_up(shop):
+    order = {"vendor": "Metro", "status": "ordered", "currency": "USD", "requested_by": "Dana", "approved_by": "Morgan"}
+    evening_of_28_february, first_of_march = datetime(2027, 3, 1, 5, tzinfo=UTC), datetime(2027, 3, 1, 6, tzinfo=UTC)
+    line = insert(order_lines).values(cost_source="catalogue", quantity=2)
+    shop.do(
+        insert(purchase_orders).values(id=2001, approved_at=evening_of_28_february, shipping=500, total=2500, **order),
+        insert(purchase_orders).values(id=2002, approved_at=first_of_march, **order),
+        line.values(purchase_order_id=2001, name="Belt", unit_cost=400, received=2, actual_cost=850, invoice="77"),
+        line.values(purchase_order_id=2001, name="Fuse", unit_cost=600),
+        line.values(purchase_order_id=2002, name="Motor"),
+    )
+    columns = "po part received approved_cost actual_cost freight po_total approvers approved_on invoice"
+
+    assert shop.see("purchase-orders", columns, month_period("2027-02", shop.office.timezone)) == [
+        "PO-2001|Belt|2|8.00|8.50|5.00|25.00|Morgan|2027-02-28|77",
+        "PO-2001|Fuse|0|12.00||||Morgan|2027-02-28|",
+    ]
+    assert shop.see("purchase-orders", "po approved_cost")[-1] == "PO-2002|"
+
+
+def test_december_ends_in_the_next_year():
+    assert month_period("2026-12", UTC) == (datetime(2026, 12, 1, tzinfo=UTC), datetime(2027, 1, 1, tzinfo=UTC))
+
+
+@pytest.mark.parametrize("text", ["February", "2027-13", "02-2027", ""])
+def test_a_mistyped_month_shows_the_form(text):
+    with pytest.raises(ValueError, match="like 2027-02"):
+        month_period(text, UTC)
