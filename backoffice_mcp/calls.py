@@ -48,7 +48,7 @@ async def call(db: Database, office: Office, tool: Tool, given: Json, meta: Mapp
 
 def _read_meta(given: Mapping[str, Any], scope: Scope) -> tuple[str, Caller]:
     try:
-        meta = Meta.model_validate({name: value for name, value in given.items() if value != ""})
+        meta = Meta.model_validate(given)
     except ValidationError as error:
         raise Refusal(f"Nothing was changed. Correct the request's _meta: {explain(error)}.") from None
     name = meta.requested_by or f"an MCP client with a {scope} token"

@@ -39,8 +39,8 @@ class Desk:
         self.now = office.clock()
         self.today = self.now.astimezone(office.timezone).date()
 
-    def all(self, query: Executable) -> list[Record]:
-        return list(self.tx.execute(query))
+    def all(self, query: Executable, **parameters: object) -> list[Record]:
+        return list(self.tx.execute(query, parameters))
 
     def note(self, job_id: int, text: str) -> None:
         self.tx.execute(

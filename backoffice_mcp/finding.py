@@ -8,25 +8,30 @@ from sqlalchemy import Column, ColumnElement, and_, bindparam, false, func, or_,
 from backoffice_mcp.desk import Desk, Record, Refusal, joined, sentences, shorten
 from backoffice_mcp.names import fold, job_key
 from backoffice_mcp.tables import OPEN_JOBS, parts, purchase_orders, technicians, visits, work_orders
+from backoffice_mcp.word_index import job_has_words
 
 CHOICES = 8
-MAX_WORDS = 12
 FILLER = frozenset({"a", "an", "the", "for", "of", "at", "and"})
 
+_PLURAL = re.compile(r"(?<=\w{3})(ies|(?<=[sxh])es|(?<!s)s)$")
 _JOBS_BY_KEY = select(work_orders).where(work_orders.c.key == bindparam("key"))
 
 
 def stems(text: str) -> list[str]:
     """The words that matter, without plural endings."""
     words = [word for word in fold(text).split() if word not in FILLER] or fold(text).split()
-    return [re.sub(r"(?<=\w{3})(ies|(?<=[sxh])es|(?<!s)s)$", "", word) for word in words]
+    return list(dict.fromkeys(_PLURAL.sub("", word) for word in words))
 
 
 def has_words(column: Column[str], text: str) -> ColumnElement[bool]:
     """Each word starts a word of the column, and each number is there whole: "3 kW" is not "30 kW"."""
-    rarest_first = sorted(dict.fromkeys(stems(text)), key=len, reverse=True)[:MAX_WORDS]
-    tests = [column.like(f"% {word} %" if word[0].isdigit() else f"% {word}%") for word in rarest_first]
+    tests = [column.like(f"% {word} %" if word[0].isdigit() else f"% {word}%") for word in stems(text)]
     return and_(*tests) if tests else false()
+
+
+def open_jobs_about(desk: Desk, text: str, limit: int) -> list[Record]:
+    fitting = work_orders.c.status.in_(OPEN_JOBS), job_has_words(desk.tx, stems(text))
+    return desk.all(select(work_orders).where(*fitting).order_by(work_orders.c.id.desc()).limit(limit))
 
 
 def is_called(name: str, typed: str) -> bool:
@@ -39,7 +44,7 @@ def job_label(job: Record) -> str:
 
 
 def jobs_numbered(desk: Desk, typed: str) -> list[Record]:
-    found = list(desk.tx.execute(_JOBS_BY_KEY, {"key": job_key(typed)}))
+    found = desk.all(_JOBS_BY_KEY, key=job_key(typed))
     return [job for job in found if job.number == typed and not typed.isdigit()] or found
 
 
@@ -49,8 +54,7 @@ def find_job(desk: Desk, typed: str) -> Record:
     if len(found) > 1:  # An imported "1044" beside our own "WO-1044".
         found = [job for job in found if job.number == typed.lstrip("#")] or found
     if not found and not any(character.isdigit() for character in typed):
-        fitting = work_orders.c.status.in_(OPEN_JOBS), has_words(work_orders.c.search_text, typed)
-        found = desk.all(select(work_orders).where(*fitting).limit(CHOICES))
+        found = open_jobs_about(desk, typed, CHOICES + 1)
     if not found:
         raise Refusal(f"There is no work order {typed}. Check the number, or search by site or issue.")
     return _only(found, [job_label(job) for job in found], typed, "work order")

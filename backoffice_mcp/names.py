@@ -7,7 +7,7 @@ from typing import Any
 
 JOB_SEARCH_COLUMNS = ("number", "site", "customer", "issue", "asset", "model", "serial", "address", "customer_po")
 PART_SEARCH_COLUMNS = ("name", "number", "vendor")
-MAX_SEARCH_TEXT = 500  # PostgreSQL refuses an index entry of more than 2,700 bytes.
+MAX_SEARCH_TEXT = 500  # The issue's first words say what a job is, and the rest would only slow an import.
 
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
 _MARKS = re.compile("[\u0300-\u036f'’]")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, bindparam, select
 
 from backoffice_mcp.desk import Desk, Record, joined, paragraph, shorten, spoken
 from backoffice_mcp.tables import (
@@ -11,6 +11,7 @@ from backoffice_mcp.tables import (
     MailState,
     OrderStatus,
     order_lines,
+    parts,
     purchase_orders,
     stock_uses,
     work_orders,
@@ -20,6 +21,16 @@ _ORDERS = (
     select(purchase_orders, work_orders.c.number.label("job_number"), work_orders.c.site)
     .outerjoin_from(purchase_orders, work_orders)
     .order_by(purchase_orders.c.id.desc())
+)
+_JOB_ORDERS = _ORDERS.where(
+    purchase_orders.c.work_order_id == bindparam("job"), purchase_orders.c.status != OrderStatus.CANCELLED
+)
+_LINES = select(order_lines).where(order_lines.c.purchase_order_id.in_(bindparam("orders"))).order_by(order_lines.c.id)
+_STOCK_USES = (
+    select(stock_uses, parts.c.name)
+    .join(parts)
+    .where(stock_uses.c.work_order_id == bindparam("job"))
+    .order_by(stock_uses.c.id)
 )
 
 
@@ -44,13 +55,7 @@ class Order:
 
 
 def load_orders(desk: Desk, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Order]:
-    rows = desk.all(_ORDERS.where(*conditions).limit(limit))
-    lines = defaultdict(list)
-    if rows:
-        theirs = order_lines.c.purchase_order_id.in_([row.id for row in rows])
-        for line in desk.all(select(order_lines).where(theirs).order_by(order_lines.c.id)):
-            lines[line.purchase_order_id].append(line)
-    return [Order(row, lines[row.id]) for row in rows]
+    return _with_lines(desk, desk.all(_ORDERS.where(*conditions).limit(limit)))
 
 
 def load_order(desk: Desk, order_id: int) -> Order:
@@ -58,15 +63,24 @@ def load_order(desk: Desk, order_id: int) -> Order:
 
 
 def orders_for_job(desk: Desk, job_id: int) -> list[Order]:
-    live = purchase_orders.c.status != OrderStatus.CANCELLED
-    return load_orders(desk, purchase_orders.c.work_order_id == job_id, live)
+    return _with_lines(desk, desk.all(_JOB_ORDERS, job=job_id))
 
 
-def billable(desk: Desk, job_id: int, orders: list[Order]) -> int:
-    """What the job's parts sell for, from orders and from the shelf. Without a sale price, at least their cost."""
-    used = desk.all(select(stock_uses).filter_by(work_order_id=job_id))
+def _with_lines(desk: Desk, rows: list[Record]) -> list[Order]:
+    lines = defaultdict(list)
+    for line in desk.all(_LINES, orders=[row.id for row in rows]) if rows else []:
+        lines[line.purchase_order_id].append(line)
+    return [Order(row, lines[row.id]) for row in rows]
+
+
+def stock_used(desk: Desk, job_id: int) -> list[Record]:
+    return desk.all(_STOCK_USES, job=job_id)
+
+
+def billable(orders: list[Order], from_stock: list[Record]) -> int:
+    """What a job's parts sell for. A part without a sale price counts at its cost."""
     lines = [line for order in orders for line in order.lines]
-    return sum(each.quantity * (each.unit_price or each.unit_cost or 0) for each in lines + used)
+    return sum(each.quantity * (each.unit_price or each.unit_cost or 0) for each in lines + from_stock)
 
 
 def order_label(desk: Desk, order: Order, *, with_job: bool = True) -> str:

@@ -4,7 +4,8 @@ from typing import Any
 
 # Four to nine digits that are not part of a price, phone number, size, date, address or another kind of id.
 _BARE_NUMBER = (
-    r"(?<![\w$€£#.,:/@+=-])(?<![$€£] )(?<!\d{3}[ )])(?<!\d\) )(?<!\d, )\d{4,9}"
+    r"(?<![\w$€£#.,:/@+=-])(?<![$€£] )(?<!\b\d{3}[ )])(?<!\dx )(?<!\d x )(?<!\d\) )"
+    r"(?!(?<=\b\d, )20\d\d\b|(?<=\b\d\d, )20\d\d\b|(?<=\d [a-z]{3} )20\d\d\b)\d{4,9}"
     r"(?![\w%°\"/@-]|[.,:]\d| ?(?:x ?\d|(?:k?w|watts?|v|volts?|btu|rpm|cfm|psi|mm|ft|lbs?|dollars|bucks|usd)\b))"
 )
 

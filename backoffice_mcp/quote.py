@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from backoffice_mcp.desk import Desk, Record, decimal_text, joined, paragraph
 from backoffice_mcp.finding import job_label
 from backoffice_mcp.names import fold, job_key
-from backoffice_mcp.orders import billable
+from backoffice_mcp.orders import billable, stock_used
 from backoffice_mcp.pricing import Draft, Line, OrderRequest, vendor_address
 from backoffice_mcp.tool import Result
 
@@ -79,7 +79,7 @@ def _extras(desk: Desk, draft: Draft) -> str:
 
 def _to_customer(desk: Desk, draft: Draft, job: Record) -> int:
     these = sum(line.quantity * (line.unit_price or line.unit_cost or 0) for line in draft.lines)
-    return these + billable(desk, job.id, draft.earlier)
+    return these + billable(draft.earlier, stock_used(desk, job.id))
 
 
 def _job_parts(desk: Desk, draft: Draft, job: Record) -> str:

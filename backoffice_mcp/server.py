@@ -48,7 +48,7 @@ async def serving(
         try:
             yield url
         finally:
-            http.should_exit = True
+            http.stop.set()
             sweeping.cancel()
             await asyncio.wait([answering, sweeping])
 
@@ -116,6 +116,10 @@ class _HttpServer(uvicorn.Server):
         # Idle connections outlast a client's, so that none is closed just as a call is sent on it.
         options: dict[str, Any] = {"timeout_keep_alive": 120, "timeout_graceful_shutdown": 5, "ws": "none"}
         super().__init__(uvicorn.Config(app, log_config=None, log_level="warning", access_log=False, **options))
+        self.stop = asyncio.Event()
+
+    async def main_loop(self) -> None:
+        await self.stop.wait()  # Uvicorn's own wakes ten times a second to look at a flag.
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

@@ -81,7 +81,7 @@ work_orders = Table(
     Column("number", Text, nullable=False, unique=True),  # "WO-1044", or an imported id exactly as it came.
     Column("key", Text, nullable=False, index=True),  # names.job_key(number)
     Column("status", Text, nullable=False),
-    Column("search_text", Text, nullable=False),  # names.job_search_text(row)
+    Column("search_text", Text, nullable=False),  # names.job_search_text(row); see word_index.py
     Column("site", Text, nullable=False),
     Column("site_key", Text, nullable=False, index=True),  # names.fold(site)
     Column("issue", Text, nullable=False),
@@ -102,8 +102,7 @@ work_orders = Table(
     Column("closed_at", Moment),
     Column("imported_at", Moment),
     Column("description", Text),
-    # Search reads only this index, a fraction of the table's size.
-    Index("ix_work_orders_search", "status", "id", "search_text"),
+    Index("ix_work_orders_status", "status", "id"),
 )
 
 notes = Table(

@@ -2,8 +2,13 @@
 
 import click
 
+from bot.commands.backoffice import backoffice
+
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="dispatchbot", prog_name="dispatchbot")
 def main() -> None:
     """A Slack dispatch agent. Nothing that costs money runs without a person's yes."""
+
+
+main.add_command(backoffice)

@@ -6,8 +6,36 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
+ADD_WORDS = "INSERT INTO work_order_words (rowid, search_text) VALUES (new.id, new.search_text);"
+DROP_WORDS = (
+    "INSERT INTO work_order_words (work_order_words, rowid, search_text) VALUES ('delete', old.id, old.search_text);"
+)
+WORD_INDEX = {
+    "sqlite": [
+        """CREATE VIRTUAL TABLE work_order_words USING fts5(
+            search_text, content=work_orders, content_rowid=id, detail=none, columnsize=0,
+            tokenize="ascii tokenchars '.'")""",
+        f"CREATE TRIGGER work_order_added AFTER INSERT ON work_orders BEGIN {ADD_WORDS} END",
+        f"CREATE TRIGGER work_order_deleted AFTER DELETE ON work_orders BEGIN {DROP_WORDS} END",
+        f"""CREATE TRIGGER work_order_reworded AFTER UPDATE OF search_text ON work_orders
+            WHEN old.search_text != new.search_text BEGIN {DROP_WORDS} {ADD_WORDS} END""",
+    ],
+    "postgresql": [
+        # Every search reads the whole list of pending entries, so it is kept short.
+        """CREATE INDEX work_order_words ON work_orders
+            USING gin (array_to_tsvector(string_to_array(btrim(search_text), ' ')))
+            WITH (gin_pending_list_limit = 512)""",
+    ],
+}
+
 
 def upgrade() -> None:
+    create_tables()
+    for statement in WORD_INDEX[op.get_bind().dialect.name]:
+        op.execute(statement)
+
+
+def create_tables() -> None:
     op.create_table(
         "backoffice_writes",
         sa.Column("key", sa.Text(), nullable=False),
@@ -82,7 +110,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("number"),
     )
     op.create_index("ix_work_orders_key", "work_orders", ["key"])
-    op.create_index("ix_work_orders_search", "work_orders", ["status", "id", "search_text"])
+    op.create_index("ix_work_orders_status", "work_orders", ["status", "id"])
     op.create_index("ix_work_orders_site_key", "work_orders", ["site_key"])
     op.create_table(
         "purchase_orders",

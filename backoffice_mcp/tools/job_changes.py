@@ -8,11 +8,11 @@ from sqlalchemy import BigInteger, cast, func, insert, select, update
 
 from backoffice_mcp.desk import Desk, Record, Refusal, joined, sentences, shorten, spoken, to_cents
 from backoffice_mcp.diary import upcoming_visits, visit_label
-from backoffice_mcp.finding import find_job, has_words, is_called, job_by_id, job_label, jobs_numbered, stems
+from backoffice_mcp.finding import find_job, is_called, job_by_id, job_label, jobs_numbered, open_jobs_about, stems
 from backoffice_mcp.jobs import JobResult, change_job, standing, status_by_visits
 from backoffice_mcp.names import fold, job_key, job_search_text
 from backoffice_mcp.orders import order_label, orders_for_job
-from backoffice_mcp.tables import CLOSED_JOBS, OPEN_JOBS, JobStatus, VisitStatus, visits, work_orders
+from backoffice_mcp.tables import CLOSED_JOBS, JobStatus, VisitStatus, visits, work_orders
 from backoffice_mcp.tool import Arguments, Money, Name, Prose, Sentence
 
 FIRST_NUMBER = 1001
@@ -90,16 +90,18 @@ def update_work_order(desk: Desk, asked: JobChange) -> JobResult:
 
 
 def _refuse_duplicate(desk: Desk, asked: NewJob) -> None:
-    nearby = work_orders.c.status.in_(OPEN_JOBS), has_words(work_orders.c.search_text, asked.site)
-    words = set(stems(asked.issue)) - VAGUE
-    for job in desk.all(select(work_orders).where(*nearby).order_by(work_orders.c.id.desc()).limit(200)):
-        theirs = set(stems(job.issue)) - VAGUE
-        alike = words == theirs or 2 * len(words & theirs) >= min(len(words), len(theirs)) > 0
-        if alike and is_called(job.site, asked.site):
+    for job in open_jobs_about(desk, asked.site, limit=200):
+        if is_called(job.site, asked.site) and _is_same_fault(job.issue, asked.issue):
             raise Refusal(
                 f"{job_label(job)} is already open ({spoken(job.status)}). "
                 "Ask whether to add a note to it, or to open another with allow_duplicate."
             )
+
+
+def _is_same_fault(one: str, other: str) -> bool:
+    """They start with the same word, which is usually the equipment, or share most of their words."""
+    ours, theirs = ([word for word in stems(issue) if word not in VAGUE] for issue in (one, other))
+    return ours[:1] == theirs[:1] or 2 * len({*ours} & {*theirs}) > min(len(ours), len(theirs))
 
 
 def _next_number(desk: Desk) -> int:

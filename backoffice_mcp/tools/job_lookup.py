@@ -1,20 +1,32 @@
 """One job, with everything that a dispatcher on the phone may be asked about it."""
 
+from collections import Counter
 from datetime import datetime
 
 from pydantic import BaseModel, Field
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, select
 
 from backoffice_mcp.desk import Desk, Record, decimal_text, joined, paragraph, shorten, spoken
 from backoffice_mcp.diary import VISITS, visit_label
 from backoffice_mcp.finding import find_job, job_label
 from backoffice_mcp.jobs import PARTS_READY, JobResult, standing
-from backoffice_mcp.orders import Order, billable, order_label, orders_for_job
-from backoffice_mcp.tables import VisitStatus, notes, parts, stock_uses, visits, work_orders
+from backoffice_mcp.orders import Order, billable, order_label, orders_for_job, stock_used
+from backoffice_mcp.tables import JobStatus, VisitStatus, notes, visits, work_orders
 from backoffice_mcp.tool import Arguments, Name
 
 RECENT = 5
 SHORT_NOTE = 300
+
+# Built once: most messages start with a lookup, and building a statement costs more than running it.
+_VISITS = VISITS.where(visits.c.work_order_id == bindparam("job"))
+_NOTES = select(notes).where(notes.c.work_order_id == bindparam("job")).order_by(notes.c.id)
+_PARTS_READY = select(work_orders.c.id).where(work_orders.c.id == bindparam("job"), PARTS_READY)
+_OTHERS_AT_SITE = (
+    select(work_orders)
+    .where(work_orders.c.site_key == bindparam("site"), work_orders.c.id != bindparam("job"))
+    .order_by(work_orders.c.id.desc())
+    .limit(3)
+)
 
 
 class JobLookup(Arguments):
@@ -45,17 +57,17 @@ def lookup_work_order(desk: Desk, asked: JobLookup) -> Job:
     """Read one work order with its visits, orders, notes and other jobs at the site. Any tool's work_order is an id,
     or the site's name if it has one open job."""
     job = find_job(desk, asked.work_order)
-    booked = desk.all(VISITS.where(visits.c.work_order_id == job.id))
-    orders = orders_for_job(desk, job.id)
-    ready = bool(orders and desk.tx.scalar(select(PARTS_READY).where(work_orders.c.id == job.id)))
+    booked = desk.all(_VISITS, job=job.id)
+    orders, from_stock = orders_for_job(desk, job.id), stock_used(desk, job.id)
+    ready = bool(orders and job.status == JobStatus.UNSCHEDULED and desk.all(_PARTS_READY, job=job.id))
     text = paragraph(
         job_label(job),
         f"Status: {standing(job, parts_ready=ready)}",
         *_details(desk, job),
         *_recent("Visit", [joined(visit_label(desk, each), each.status == "done" and "done") for each in booked]),
         *_recent("Order", [order_label(desk, order, with_job=False) for order in reversed(orders)]),
-        _stock_used(desk, job),
-        _money(desk, job, orders),
+        _from_stock(from_stock),
+        _money(desk, job, orders, from_stock),
         *_recent("Note", _notes(desk, job, whole=asked.whole_notes)),
         *_others_at_site(desk, job),
         job.imported_at and f"As imported on {desk.day(job.imported_at)}, with changes made here since.",
@@ -103,15 +115,16 @@ def _recent(label: str, entries: list[str]) -> list[str]:
     return hidden + [f"{label}: {entry}" for entry in entries[-RECENT:]]
 
 
-def _stock_used(desk: Desk, job: Record) -> str:
-    net = func.sum(stock_uses.c.quantity)
-    used = select(net, parts.c.name).join_from(stock_uses, parts).where(stock_uses.c.work_order_id == job.id)
-    items = [f"{quantity} × {name}" for quantity, name in desk.all(used.group_by(parts.c.id).having(net > 0))]
+def _from_stock(uses: list[Record]) -> str:
+    net: Counter[str] = Counter()
+    for use in uses:
+        net[use.name] += use.quantity
+    items = [f"{quantity} × {name}" for name, quantity in net.items() if quantity]
     return f"From stock: {shorten(', '.join(items), 600)}" if items else ""
 
 
-def _money(desk: Desk, job: Record, orders: list[Order]) -> str:
-    spend, to_customer = sum(order.spend for order in orders), billable(desk, job.id, orders)
+def _money(desk: Desk, job: Record, orders: list[Order], from_stock: list[Record]) -> str:
+    spend, to_customer = sum(order.spend for order in orders), billable(orders, from_stock)
     figures = joined(
         spend and f"{desk.money(spend)} spent on orders",
         to_customer and f"{desk.money(to_customer)} in parts to the customer",
@@ -121,16 +134,14 @@ def _money(desk: Desk, job: Record, orders: list[Order]) -> str:
 
 
 def _notes(desk: Desk, job: Record, *, whole: bool) -> list[str]:
-    rows = desk.all(select(notes).filter_by(work_order_id=job.id).order_by(notes.c.id))
     return [
         f"{desk.day(note.written_at)}, {note.author}: {note.text if whole else shorten(note.text, SHORT_NOTE)}"
-        for note in rows
+        for note in desk.all(_NOTES, job=job.id)
     ]
 
 
 def _others_at_site(desk: Desk, job: Record) -> list[str]:
-    others = select(work_orders).where(work_orders.c.site_key == job.site_key, work_orders.c.id != job.id)
     return [
         f"Also at this site: {joined(other.number, shorten(other.issue, 80), other.model, spoken(other.status))}"
-        for other in desk.all(others.order_by(work_orders.c.id.desc()).limit(3))
+        for other in desk.all(_OTHERS_AT_SITE, site=job.site_key, job=job.id)
     ]

@@ -8,10 +8,11 @@ from sqlalchemy import ColumnElement, select
 
 from backoffice_mcp.desk import Desk, Record, joined, listing
 from backoffice_mcp.diary import VISITS, visit_label, whole_days
-from backoffice_mcp.finding import find_technician, has_words, job_label, jobs_numbered
+from backoffice_mcp.finding import find_technician, has_words, job_label, jobs_numbered, stems
 from backoffice_mcp.jobs import PARTS_READY, standing
 from backoffice_mcp.tables import CLOSED_JOBS, OPEN_JOBS, JobStatus, VisitStatus, visits, work_orders
 from backoffice_mcp.tool import Arguments, Day, Name, Result, Sentence
+from backoffice_mcp.word_index import job_has_words
 
 SHOWN = 15
 COUNTED = 500
@@ -45,9 +46,7 @@ def search_work_orders(desk: Desk, asked: JobSearch) -> FoundJobs:
     """Find work orders, open ones first."""
     conditions = _filters(desk, asked)
     exact = [job.id for job in jobs_numbered(desk, asked.text)] if asked.text and not conditions else []
-    if asked.text:
-        conditions.append(has_words(work_orders.c.search_text, asked.text))
-    ids, count = (exact, len(exact)) if exact else _best(desk, conditions)
+    ids, count = (exact, len(exact)) if exact else _best(desk, asked.text, conditions)
     rows = desk.all(select(work_orders, PARTS_READY.label("parts_ready")).where(work_orders.c.id.in_(ids)))
     jobs = sorted(rows, key=lambda job: ids.index(job.id))
     total, capped = min(count, COUNTED), count > COUNTED
@@ -78,16 +77,18 @@ def _filters(desk: Desk, asked: JobSearch) -> list[ColumnElement[bool]]:
     return conditions
 
 
-def _best(desk: Desk, conditions: list[ColumnElement[bool]]) -> tuple[list[int], int]:
+def _best(desk: Desk, text: str | None, conditions: list[ColumnElement[bool]]) -> tuple[list[int], int]:
     """The ids to show and the number of matches. A common word must not make us count or sort the whole table."""
-    matches = select(work_orders.c.id, work_orders.c.status).where(*conditions)
-    found = desk.all(matches.limit(COUNTED + 1))
+    filtered = select(work_orders.c.id, work_orders.c.status).where(*conditions)
+    newest = filtered.order_by(work_orders.c.id.desc())
+    indexed = [job_has_words(desk.tx, stems(text), limit=None if conditions else COUNTED + 1)] if text else []
+    found = desk.all(newest.where(*indexed).limit(COUNTED + 1))
     count = len(found)
-    if count > COUNTED:
-        newest = matches.order_by(work_orders.c.id.desc()).limit(SHOWN)
-        found = [job for status in JobStatus for job in desk.all(newest.where(work_orders.c.status == status))]
-    found.sort(key=lambda job: (job.status in CLOSED_JOBS, -job.id))
-    return [job.id for job in found[:SHOWN]], count
+    if count > COUNTED:  # Open jobs may be among those cut off. So many match that a scan finds enough at once.
+        scanned = [has_words(work_orders.c.search_text, text)] if text else []
+        found += desk.all(newest.where(work_orders.c.status.in_(OPEN_JOBS), *scanned).limit(SHOWN))
+    best = sorted(set(found), key=lambda job: (job.status in CLOSED_JOBS, -job.id))
+    return [job.id for job in best[:SHOWN]], count
 
 
 def _lines(desk: Desk, jobs: list[Record]) -> list[str]:

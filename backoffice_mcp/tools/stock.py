@@ -6,7 +6,7 @@ from sqlalchemy import func, insert, select, true, update
 from backoffice_mcp.desk import Desk, Record, Refusal, decimal_text, joined, listing, sentences
 from backoffice_mcp.finding import find_job, find_part, has_words, not_in_catalogue, part_label, parts_numbered
 from backoffice_mcp.jobs import JobResult
-from backoffice_mcp.orders import billable, orders_for_job
+from backoffice_mcp.orders import billable, orders_for_job, stock_used
 from backoffice_mcp.tables import OPEN_ORDERS, order_lines, parts, purchase_orders, stock_uses
 from backoffice_mcp.tool import Arguments, Name, Result
 
@@ -67,7 +67,7 @@ def use_stock(desk: Desk, asked: StockUse) -> StockResult:
     use = {"work_order_id": job.id, "part_id": part.id, "quantity": asked.quantity, "used_at": desk.now}
     desk.tx.execute(insert(stock_uses).values(**use, unit_cost=part.cost, unit_price=part.price))
     items, to = f"{abs(asked.quantity)} × {part.name}", f"{job.number} {job.site}"
-    over_nte = job.nte and billable(desk, job.id, orders_for_job(desk, job.id)) > job.nte
+    over_nte = job.nte and billable(orders_for_job(desk, job.id), stock_used(desk, job.id)) > job.nte
     text = sentences(
         f"Took {items} from stock for {to}." if asked.quantity > 0 else f"Put back {items} from {to}.",
         left is not None and f"{left} on hand.",
@@ -81,11 +81,9 @@ def _check_quantity(desk: Desk, job: Record, part: Record, quantity: int) -> Non
         raise Refusal("A quantity of 0 changes nothing. Ask how many were used.")
     if quantity > 0 and part.on_hand is not None and quantity > part.on_hand:
         raise Refusal(f"Only {part.on_hand} × {part.name} on hand. Ask whether to order what is missing.")
-    taken = desk.tx.scalar(select(func.sum(stock_uses.c.quantity)).filter_by(work_order_id=job.id, part_id=part.id))
-    if -quantity > (taken or 0):
-        raise Refusal(
-            f"{job.number} took {taken or 0} × {part.name} from stock, so no more can go back. Check the job."
-        )
+    taken = sum(use.quantity for use in stock_used(desk, job.id) if use.part_id == part.id)
+    if -quantity > taken:
+        raise Refusal(f"{job.number} took {taken} × {part.name} from stock, so no more can go back. Check the job.")
 
 
 def _on_order(desk: Desk, found: list[Record]) -> dict[int, int]:

@@ -1,0 +1,233 @@
+"""Vendor e-mail, against a real SMTP server. The crashes are real too: a process of its own, killed."""
+
+import asyncio
+import email
+import email.policy
+import os
+import sys
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+
+import pytest
+from aiosmtpd.smtp import SMTP, AuthResult
+
+from backoffice_mcp import smtp
+from backoffice_mcp.mail import close_unsent_mail, sweep
+from backoffice_mcp.smtp import MailSetupError, check_smtp
+from tests.backoffice.clerk import ELEMENT, a_clerk, an_office
+from tests.postgres import free_port
+
+SETTINGS = {"mail_from": "buying@juniper.example", "vendors": {"metro kitchen parts": "orders@metro.example"}}
+KEY = {"idempotency-key": "order-1"}
+CONFIG = """
+timezone = "America/Chicago"
+[backoffice]
+mail_from = "buying@juniper.example"
+vendors = { "Metro Kitchen Parts" = "orders@metro.example" }
+"""
+
+
+class Vendor:
+    """A mail server that can stall, refuse or hang up at either step."""
+
+    def __init__(self):
+        self.inbox, self.logins, self.trouble = [], [], {}
+        self.stalled, self.resume = asyncio.Event(), asyncio.Event()
+
+    def authenticate(self, server, session, envelope, mechanism, login):
+        self.logins.append(login.password)
+        return AuthResult(success=login.password == b"p@ss/word", handled=False)
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        envelope.rcpt_tos.append(address)
+        return await self.answer("RCPT", server)
+
+    async def handle_DATA(self, server, session, envelope):
+        if not self.trouble.get("DATA", "").startswith(("4", "5")):
+            self.inbox.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return await self.answer("DATA", server)
+
+    async def answer(self, step, server):
+        trouble = self.trouble.pop(step, "")
+        if trouble == "stall":
+            self.stalled.set()
+            await self.resume.wait()
+        if trouble == "hang up":
+            server.transport.abort()
+        return trouble if trouble[:1].isdigit() else "250 OK"
+
+
+@pytest.fixture
+async def vendor():
+    vendor = Vendor()
+    options = {"hostname": "localhost", "authenticator": vendor.authenticate, "auth_require_tls": False}
+    async with await asyncio.get_running_loop().create_server(lambda: SMTP(vendor, **options), "127.0.0.1") as server:
+        vendor.address = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        vendor.url = f"smtp://buyer:p%40ss%2Fword@{vendor.address}"
+        yield vendor
+
+
+@pytest.fixture
+async def clerk(start, vendor):
+    return await start(smtp_url=vendor.url, company="Juniper Mécanique\r\nBcc: x@y.example", **SETTINGS)
+
+
+@asynccontextmanager
+async def backoffice_process(folder, database_url, vendor):
+    (folder / "dispatchbot.toml").write_text(CONFIG)
+    settings = {"DATABASE_URL": database_url, "SMTP_URL": vendor.url, "BACKOFFICE_SPEND_TOKEN": "s" * 16}
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-c", "from bot.cli import main; main()", "backoffice", "--port=0"),
+        env={"PATH": os.environ["PATH"], **settings},
+        cwd=folder,
+        stdout=asyncio.subprocess.PIPE,
+    )
+    try:
+        greeting = (await process.stdout.readline()).decode()
+        async with a_clerk(next(word for word in greeting.split() if word.startswith("http")), "s" * 16) as clerk:
+            yield clerk
+    finally:
+        process.kill()
+        await process.communicate()
+
+
+@pytest.fixture
+def crash_at(company, database_url, tmp_path, vendor, clock):
+    """Orders the element, and kills the back office when the mail server has reached a step."""
+
+    async def crash_at(step):
+        vendor.trouble[step] = "stall"
+        async with backoffice_process(tmp_path, database_url, vendor) as clerk:
+            ordering = asyncio.create_task(clerk.call("order_part", **ELEMENT, meta=KEY))
+            await asyncio.wait_for(vendor.stalled.wait(), 20)
+            ordering.cancel()
+            await asyncio.wait([ordering])
+        clock.now = datetime.now(UTC)
+
+    return crash_at
+
+
+async def test_an_approved_order_reaches_the_vendor_once(clerk, vendor):
+    assert "e-mailed to orders@metro.example on approval" in await clerk.hears("quote_part", **ELEMENT)
+
+    order = await clerk.does("order_part", **ELEMENT, reason="a private reason", meta=KEY)
+
+    assert order["text"] == "PO-2001 to Metro Kitchen Parts ($186.00) is issued, e-mailed to orders@metro.example."
+    assert (order["status"], order["mail"]) == ("ordered", "sent")
+    assert await clerk.does("order_part", **ELEMENT, reason="a private reason", meta=KEY) == order
+    [message] = vendor.inbox
+    assert message["To"] == "orders@metro.example" and "Bcc" not in message
+    assert message["Subject"].startswith("Purchase order PO-2001 from Juniper Mécanique")
+    assert "1 × Heating element 3 kW (EL-3000) at $186.00 each" in message.get_content()
+    assert "Bella" not in message.get_content() and "private" not in message.get_content()
+
+
+async def test_a_vendor_without_an_address_is_not_written_to(clerk, vendor):
+    order = await clerk.does("order_part", lines=[{"part": "belt"}])
+
+    assert (order["status"], order["mail"], vendor.inbox) == ("approved", None, [])
+    assert "not sent" in order["text"]
+
+
+@pytest.mark.parametrize("trouble", [{"RCPT": "550 Who?"}, {"RCPT": "hang up"}, {"DATA": "451 Later"}], ids=str)
+async def test_a_mail_that_provably_failed_is_handed_to_a_person(clerk, vendor, trouble):
+    vendor.trouble |= trouble
+
+    order = await clerk.does("order_part", **ELEMENT, meta=KEY)
+
+    assert (order["status"], order["mail"]) == ("approved", "failed")
+    assert "not sent" in order["text"] and "Please supply" in order["text"]
+    assert await clerk.does("order_part", **ELEMENT, meta=KEY) == order
+    assert vendor.inbox == []
+
+
+@pytest.mark.parametrize("trouble", ["hang up", "stall"])
+async def test_a_lost_acknowledgement_is_unknown_and_never_repeated(clerk, vendor, trouble, monkeypatch):
+    monkeypatch.setattr(smtp, "TIMEOUT_SECONDS", 1)
+    vendor.trouble["DATA"] = trouble
+
+    order = await clerk.does("order_part", **ELEMENT, meta=KEY)
+    await clerk.does("order_part", **ELEMENT, meta=KEY)
+
+    assert (order["status"], order["mail"], len(vendor.inbox)) == ("approved", "unknown", 1)
+    assert "ring the vendor" in order["text"]
+
+
+async def test_an_order_cancelled_while_its_mail_waits_is_never_sent(clerk, vendor):
+    vendor.trouble["RCPT"] = "stall"
+    ordering = asyncio.create_task(clerk.does("order_part", **ELEMENT))
+    await vendor.stalled.wait()
+
+    await clerk.does("update_purchase_order", purchase_order="2001", action="cancel")
+    vendor.resume.set()
+
+    assert "cancelled" in (await ordering)["text"]
+    assert vendor.inbox == []
+
+
+async def test_after_a_crash_before_sending_two_replicas_send_it_once(crash_at, company, start, vendor, clock):
+    await crash_at("RCPT")
+    office = an_office(clock, vendor.url, **SETTINGS)
+    clock.advance(minutes=1)
+
+    await asyncio.gather(sweep(company, office), sweep(company, office))
+
+    clerk = await start(smtp_url=vendor.url, **SETTINGS)
+    assert (await clerk.does("order_part", **ELEMENT, meta=KEY))["mail"] == "sent"
+    assert len(vendor.inbox) == 1
+
+
+async def test_after_a_crash_while_sending_it_is_never_sent_again(crash_at, company, start, vendor, clock):
+    await crash_at("DATA")
+    clerk = await start(smtp_url=vendor.url, **SETTINGS)
+
+    assert "may or may not have left" in await clerk.hears("order_part", **ELEMENT, meta=KEY)
+    clock.advance(minutes=2)
+    await sweep(company, an_office(clock, vendor.url, **SETTINGS))
+    assert ((await clerk.order("2001"))["mail"], len(vendor.inbox)) == ("unknown", 1)
+
+
+@pytest.mark.parametrize("meanwhile", ["a restore", "a long outage"])
+async def test_a_waiting_mail_is_not_sent_after(meanwhile, clerk, company, vendor, clock):
+    vendor.trouble["RCPT"] = "stall"
+    ordering = asyncio.create_task(clerk.does("order_part", **ELEMENT))
+    await vendor.stalled.wait()
+
+    if meanwhile == "a restore":
+        assert await company.run(close_unsent_mail) == 1
+    clock.advance(minutes=5 if meanwhile == "a restore" else 61)
+    await sweep(company, an_office(clock, vendor.url, **SETTINGS))
+    vendor.resume.set()
+
+    assert (await ordering)["mail"] == ("unknown" if meanwhile == "a restore" else "failed")
+    assert vendor.inbox == []
+
+
+async def test_the_check_logs_in_and_sends_nothing(vendor, clock):
+    await check_smtp(an_office(clock, vendor.url, **SETTINGS))
+
+    assert (vendor.logins, vendor.inbox) == ([b"p@ss/word"], [])
+
+
+async def test_the_check_names_each_fault_and_never_the_password(vendor, clock):
+    faults = {
+        f"smtp://buyer:hunter2@{vendor.address}": "refused the user name or password",
+        f"smtp://buyer:hunter2@127.0.0.1:{free_port()}": "could not be reached",
+        "smtp://buyer:hunter2/x@127.0.0.1": "percent-encode",
+        "http://buyer:hunter2@127.0.0.1": "not a mail server's address",
+    }
+    for url, fault in faults.items():
+        with pytest.raises(MailSetupError, match=fault) as raised:
+            await check_smtp(an_office(clock, url, **SETTINGS))
+        assert "hunter2" not in str(raised.value) + repr(an_office(clock, url))
+    with pytest.raises(MailSetupError, match="Set mail_from"):
+        await check_smtp(an_office(clock, vendor.url))
+
+
+async def test_a_distant_server_without_starttls_never_sees_the_password(vendor, clock, monkeypatch):
+    monkeypatch.setattr(smtp, "LOOPBACK", ())
+
+    with pytest.raises(MailSetupError, match="does not offer the encryption"):
+        await check_smtp(an_office(clock, vendor.url, **SETTINGS))
+
+    assert vendor.logins == []
