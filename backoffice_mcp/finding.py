@@ -3,34 +3,20 @@
 import re
 from collections.abc import Sequence
 
-from sqlalchemy import Column, ColumnElement, and_, bindparam, false, func, or_, select
+from sqlalchemy import bindparam, func, or_, select
 
 from backoffice_mcp.desk import Desk, Record, Refusal, joined, sentences, shorten
-from backoffice_mcp.names import fold, job_key
+from backoffice_mcp.names import fold, job_key, stems
 from backoffice_mcp.tables import OPEN_JOBS, parts, purchase_orders, technicians, visits, work_orders
-from backoffice_mcp.word_index import job_has_words
+from backoffice_mcp.word_index import has_words
 
 CHOICES = 8
-FILLER = frozenset({"a", "an", "the", "for", "of", "at", "and"})
 
-_PLURAL = re.compile(r"(?<=\w{3})(ies|(?<=[sxh])es|(?<!s)s)$")
 _JOBS_BY_KEY = select(work_orders).where(work_orders.c.key == bindparam("key"))
 
 
-def stems(text: str) -> list[str]:
-    """The words that matter, without plural endings."""
-    words = [word for word in fold(text).split() if word not in FILLER] or fold(text).split()
-    return list(dict.fromkeys(_PLURAL.sub("", word) for word in words))
-
-
-def has_words(column: Column[str], text: str) -> ColumnElement[bool]:
-    """Each word starts a word of the column, and each number is there whole: "3 kW" is not "30 kW"."""
-    tests = [column.like(f"% {word} %" if word[0].isdigit() else f"% {word}%") for word in stems(text)]
-    return and_(*tests) if tests else false()
-
-
 def open_jobs_about(desk: Desk, text: str, limit: int) -> list[Record]:
-    fitting = work_orders.c.status.in_(OPEN_JOBS), job_has_words(desk.tx, stems(text))
+    fitting = work_orders.c.status.in_(OPEN_JOBS), has_words(desk.tx, work_orders, text)
     return desk.all(select(work_orders).where(*fitting).order_by(work_orders.c.id.desc()).limit(limit))
 
 
@@ -104,7 +90,7 @@ def parts_called(desk: Desk, typed: str) -> list[Record]:
     if numbered := parts_numbered(desk, typed):
         return numbered
     shortest_first = select(parts).order_by(func.length(parts.c.name), parts.c.id)
-    found = desk.all(shortest_first.where(has_words(parts.c.search_text, typed)).limit(50))
+    found = desk.all(shortest_first.where(has_words(desk.tx, parts, typed)).limit(50))
     return [part for part in found if stems(part.name) == stems(typed)] or found
 
 
@@ -123,7 +109,7 @@ def only_part(desk: Desk, found: list[Record], typed: str) -> Record:
 
 def not_in_catalogue(desk: Desk, typed: str) -> str:
     longest = max(fold(typed).split(), key=len, default="")
-    near = desk.all(select(parts).where(has_words(parts.c.search_text, longest)).order_by(parts.c.id).limit(CHOICES))
+    near = desk.all(select(parts).where(has_words(desk.tx, parts, longest, limit=CHOICES)).order_by(parts.c.id))
     advice = f"Nearest: {_some([part_label(desk, part) for part in near])}." if near else "Try other words."
     return f'"{typed}" is not in the catalogue. {advice}'
 

@@ -17,7 +17,6 @@ from typing import Any
 
 from aiosmtplib import SMTPDataError
 from sqlalchemy import ColumnElement, Connection, select, true, update
-from sqlalchemy.exc import SQLAlchemyError
 
 from backoffice_mcp import smtp
 from backoffice_mcp.database import Database, take_turn
@@ -67,7 +66,7 @@ async def keep_sweeping(db: Database, office: Office) -> None:
     while True:
         try:
             await sweep(db, office)
-        except SQLAlchemyError as error:
+        except Exception as error:  # Usually a database outage, which the sweeper must outlive.
             log.warning("Could not look for unsent orders: %s", type(error).__name__)
         await asyncio.sleep(SWEEP_SECONDS)
 

@@ -8,15 +8,23 @@ from typing import Any
 JOB_SEARCH_COLUMNS = ("number", "site", "customer", "issue", "asset", "model", "serial", "address", "customer_po")
 PART_SEARCH_COLUMNS = ("name", "number", "vendor")
 MAX_SEARCH_TEXT = 500  # The issue's first words say what a job is, and the rest would only slow an import.
+FILLER = frozenset({"a", "an", "the", "for", "of", "at", "and"})
 
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
 _MARKS = re.compile("[\u0300-\u036f'’]")
+_PLURAL = re.compile(r"(?<=\w{3})(ies|(?<=[sxh])es|(?<!s)s)$")
 _JOB_NUMBER = re.compile(r"(?:wo|work order|job)?[\s#-]*(\d+)")
 
 
 def fold(text: str) -> str:
     """Lower-case words and numbers, without accents or punctuation: "Café 3kW" is "cafe 3 kw"."""
     return " ".join(_WORD.findall(_MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())))
+
+
+def stems(text: str) -> list[str]:
+    """The words that matter, without plural endings."""
+    words = [word for word in fold(text).split() if word not in FILLER] or fold(text).split()
+    return list(dict.fromkeys(_PLURAL.sub("", word) for word in words))
 
 
 def job_key(number: str) -> str:
@@ -35,6 +43,6 @@ def part_search_text(part: Mapping[Any, Any]) -> str:
 
 
 def _search_text(row: Mapping[Any, Any], columns: tuple[str, ...]) -> str:
-    """Each word once, between spaces, so that LIKE can find the start or the whole of a word."""
+    """Each word once, between spaces, as word_index.py expects."""
     words = fold(" ".join(row.get(column) or "" for column in columns)).split()
     return f" {' '.join(dict.fromkeys(words))[:MAX_SEARCH_TEXT]} "

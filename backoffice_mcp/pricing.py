@@ -11,7 +11,7 @@ from backoffice_mcp.finding import find_job, is_called, not_in_catalogue, only_p
 from backoffice_mcp.jobs import require_open
 from backoffice_mcp.names import fold
 from backoffice_mcp.orders import Order, load_orders, order_label, orders_for_job
-from backoffice_mcp.tables import OrderStatus, parts, purchase_orders
+from backoffice_mcp.tables import OPEN_ORDERS, OrderStatus, parts, purchase_orders
 from backoffice_mcp.tool import Arguments, Day, Money, Name, Quantity, Sentence
 
 STOCK_WINDOW = timedelta(hours=24)
@@ -50,12 +50,12 @@ class Line:
 
     def is_on(self, order: Order) -> bool:
         """Whether `order` is still waiting for this same part."""
-        awaited = [line for line in order.lines if order.is_open and line.received < line.quantity]
+        missing = [line for line in order.lines if line.received < line.quantity]
         return any(
             (self.part and line.part_id == self.part.id)
             or (self.part_number and line.part_number == self.part_number)
             or fold(line.name) == fold(self.name)
-            for line in awaited
+            for line in missing
         )
 
 
@@ -68,6 +68,7 @@ class Draft:
     shipping: int
     tax: int
     earlier: list[Order]  # The orders that count towards the same running total.
+    awaited: list[Order]  # The open orders that this one might duplicate.
 
     @property
     def total(self) -> int | None:
@@ -88,9 +89,11 @@ def draft_order(desk: Desk, asked: OrderRequest) -> Draft:
     known = _known_vendor(desk, asked.vendor, lines) if asked.vendor else _catalogue_vendor(lines)
     vendor = known or asked.vendor or ""
     earlier = orders_for_job(desk, job.id) if job else _recent_stock_orders(desk, vendor)
+    awaited = [order for order in earlier if order.is_open] if job else _open_stock_orders(desk)
     if job and not asked.allow_duplicate:
-        _refuse_duplicate(desk, job, lines, earlier)
-    return Draft(job, vendor, not known, lines, to_cents(asked.shipping) or 0, to_cents(asked.tax) or 0, earlier)
+        _refuse_duplicate(desk, job, lines, awaited)
+    shipping, tax = to_cents(asked.shipping) or 0, to_cents(asked.tax) or 0
+    return Draft(job, vendor, not known, lines, shipping, tax, earlier, awaited)
 
 
 def vendor_address(desk: Desk, vendor: str) -> str | None:
@@ -153,8 +156,12 @@ def _recent_stock_orders(desk: Desk, vendor: str) -> list[Order]:
     ]
 
 
-def _refuse_duplicate(desk: Desk, job: Record, lines: list[Line], earlier: list[Order]) -> None:
-    for order in earlier:
+def _open_stock_orders(desk: Desk) -> list[Order]:
+    return load_orders(desk, purchase_orders.c.work_order_id.is_(None), purchase_orders.c.status.in_(OPEN_ORDERS))
+
+
+def _refuse_duplicate(desk: Desk, job: Record, lines: list[Line], awaited: list[Order]) -> None:
+    for order in awaited:
         if line := next((line for line in lines if line.is_on(order)), None):
             raise Refusal(
                 f"{line.name} is already on order for {job.number}: {order_label(desk, order, with_job=False)}. "

@@ -102,7 +102,7 @@ def _warnings(desk: Desk, draft: Draft) -> Iterator[str]:
     if draft.vendor_is_new:
         yield f"{draft.vendor} is not a vendor on file."
     for line in draft.lines:
-        yield from (f"{line.name} is already on order: {each.number}." for each in draft.earlier if line.is_on(each))
+        yield from (f"{line.name} is already on order: {each.number}." for each in draft.awaited if line.is_on(each))
         if job and line.part and (line.part.on_hand or 0) > 0:
             yield f"{line.name} is in stock."
         yield from _price_warnings(desk, draft, line)

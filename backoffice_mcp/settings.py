@@ -1,5 +1,6 @@
 """The `[backoffice]` table of the config, and everything else that the rules need to know about the company."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
@@ -17,8 +18,7 @@ def _valid_hours(text: str) -> str:
 
 
 def _valid_address(text: str) -> str:
-    name, _, domain = text.partition("@")
-    if not (name and domain and text.isascii() and text.isprintable()) or set(name + domain) & set(' @<>(),;:"\\[]'):
+    if not re.fullmatch(r"[\w%+'=-]+(\.[\w%+'=-]+)*@[a-z0-9-]+(\.[a-z0-9-]+)*", text, re.ASCII | re.IGNORECASE):
         raise ValueError("write one plain e-mail address, such as orders@example.com")
     return text
 

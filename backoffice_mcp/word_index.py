@@ -1,25 +1,32 @@
-"""Finds jobs by their words without reading the table: FTS5 on SQLite, a GIN index on PostgreSQL.
+"""Finds jobs and parts by their words without reading the table: FTS5 on SQLite, a GIN index on PostgreSQL.
 
-The first migration makes both. They follow `work_orders.search_text` by themselves, whoever writes it.
+The first migration makes both. They follow a table's `search_text` by themselves, whoever writes it.
 """
 
-from sqlalchemy import ColumnElement, Connection, column, false, select, table, text
+from sqlalchemy import ColumnElement, Connection, Table, and_, column, false, select, table, text, true
 
-from backoffice_mcp.tables import work_orders
+from backoffice_mcp.names import stems
 
-_FTS5 = table("work_order_words", column("rowid"), column("work_order_words"))
 _GIN = "array_to_tsvector(string_to_array(btrim(search_text), ' ')) @@ CAST(:words AS tsquery)"
 
 
-def job_has_words(tx: Connection, words: list[str], limit: int | None = None) -> ColumnElement[bool]:
-    """The test of `finding.has_words`. Words come from `names.fold`, so none holds a quote or an operator."""
+def has_words(tx: Connection, rows: Table, typed: str, limit: int | None = None) -> ColumnElement[bool]:
+    """Each word starts a word of the row, and each number is there whole: "3 kW" is not "30 kW"."""
+    words = stems(typed)  # Letters or digits only, so none can be a quote or an operator.
     if not words:
         return false()
     if tx.dialect.name == "sqlite":
+        index = table(f"{rows.name}_words", column("rowid"), column(f"{rows.name}_words"))
         query = " ".join(f'"{word}"' if word[0].isdigit() else f'"{word}"*' for word in words)
-        found = select(_FTS5.c.rowid).where(_FTS5.c.work_order_words.match(query)).order_by(_FTS5.c.rowid.desc())
-        return work_orders.c.id.in_(found.limit(limit))
+        found = select(index.c.rowid).where(index.c[index.name].match(query)).order_by(index.c.rowid.desc())
+        return rows.c.id.in_(found.limit(limit))
     query = " & ".join(f"'{word}'" if word[0].isdigit() else f"'{word}':*" for word in words)
     # Planned apart from any LIMIT, which tempts PostgreSQL to scan in the hope of early matches.
-    matches = select(work_orders.c.id).where(text(_GIN).bindparams(words=query)).cte().prefix_with("MATERIALIZED")
-    return work_orders.c.id.in_(select(matches).limit(limit))
+    matches = select(rows.c.id).where(text(_GIN).bindparams(words=query)).cte().prefix_with("MATERIALIZED")
+    return rows.c.id.in_(select(matches).limit(limit))
+
+
+def scan_for_words(rows: Table, typed: str) -> ColumnElement[bool]:
+    """The same test, row by row. Quicker when a few matches are wanted and very many rows match."""
+    patterns = (f"% {word} %" if word[0].isdigit() else f"% {word}%" for word in stems(typed))
+    return and_(true(), *(rows.c.search_text.like(pattern) for pattern in patterns))

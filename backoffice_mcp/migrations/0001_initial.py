@@ -6,33 +6,36 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
-ADD_WORDS = "INSERT INTO work_order_words (rowid, search_text) VALUES (new.id, new.search_text);"
-DROP_WORDS = (
-    "INSERT INTO work_order_words (work_order_words, rowid, search_text) VALUES ('delete', old.id, old.search_text);"
-)
-WORD_INDEX = {
-    "sqlite": [
-        """CREATE VIRTUAL TABLE work_order_words USING fts5(
-            search_text, content=work_orders, content_rowid=id, detail=none, columnsize=0,
-            tokenize="ascii tokenchars '.'")""",
-        f"CREATE TRIGGER work_order_added AFTER INSERT ON work_orders BEGIN {ADD_WORDS} END",
-        f"CREATE TRIGGER work_order_deleted AFTER DELETE ON work_orders BEGIN {DROP_WORDS} END",
-        f"""CREATE TRIGGER work_order_reworded AFTER UPDATE OF search_text ON work_orders
-            WHEN old.search_text != new.search_text BEGIN {DROP_WORDS} {ADD_WORDS} END""",
-    ],
-    "postgresql": [
-        # Every search reads the whole list of pending entries, so it is kept short.
-        """CREATE INDEX work_order_words ON work_orders
-            USING gin (array_to_tsvector(string_to_array(btrim(search_text), ' ')))
-            WITH (gin_pending_list_limit = 512)""",
-    ],
-}
-
 
 def upgrade() -> None:
     create_tables()
-    for statement in WORD_INDEX[op.get_bind().dialect.name]:
-        op.execute(statement)
+    index_words = index_words_in_sqlite if op.get_bind().dialect.name == "sqlite" else index_words_in_postgres
+    index_words("work_orders")
+    index_words("parts")
+
+
+def index_words_in_sqlite(table: str) -> None:
+    index = f"{table}_words"
+    add = f"INSERT INTO {index} (rowid, search_text) VALUES (new.id, new.search_text);"
+    drop = f"INSERT INTO {index} ({index}, rowid, search_text) VALUES ('delete', old.id, old.search_text);"
+    op.execute(
+        f"CREATE VIRTUAL TABLE {index} USING fts5(search_text, content={table}, content_rowid=id, "
+        """detail=none, columnsize=0, tokenize="ascii tokenchars '.'")"""
+    )
+    op.execute(f"CREATE TRIGGER {index}_add AFTER INSERT ON {table} BEGIN {add} END")
+    op.execute(f"CREATE TRIGGER {index}_drop AFTER DELETE ON {table} BEGIN {drop} END")
+    op.execute(
+        f"CREATE TRIGGER {index}_change AFTER UPDATE OF search_text ON {table} "
+        f"WHEN old.search_text != new.search_text BEGIN {drop} {add} END"
+    )
+
+
+def index_words_in_postgres(table: str) -> None:
+    op.execute(
+        f"CREATE INDEX {table}_words ON {table} "
+        "USING gin (array_to_tsvector(string_to_array(btrim(search_text), ' '))) "
+        "WITH (gin_pending_list_limit = 512)"  # Every search reads all pending entries, so they are kept few.
+    )
 
 
 def create_tables() -> None:

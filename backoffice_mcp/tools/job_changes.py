@@ -8,9 +8,9 @@ from sqlalchemy import BigInteger, cast, func, insert, select, update
 
 from backoffice_mcp.desk import Desk, Record, Refusal, joined, sentences, shorten, spoken, to_cents
 from backoffice_mcp.diary import upcoming_visits, visit_label
-from backoffice_mcp.finding import find_job, is_called, job_by_id, job_label, jobs_numbered, open_jobs_about, stems
+from backoffice_mcp.finding import find_job, is_called, job_by_id, job_label, jobs_numbered, open_jobs_about
 from backoffice_mcp.jobs import JobResult, change_job, standing, status_by_visits
-from backoffice_mcp.names import fold, job_key, job_search_text
+from backoffice_mcp.names import fold, job_key, job_search_text, stems
 from backoffice_mcp.orders import order_label, orders_for_job
 from backoffice_mcp.tables import CLOSED_JOBS, JobStatus, VisitStatus, visits, work_orders
 from backoffice_mcp.tool import Arguments, Money, Name, Prose, Sentence

@@ -8,11 +8,11 @@ from sqlalchemy import ColumnElement, select
 
 from backoffice_mcp.desk import Desk, Record, joined, listing
 from backoffice_mcp.diary import VISITS, visit_label, whole_days
-from backoffice_mcp.finding import find_technician, has_words, job_label, jobs_numbered, stems
+from backoffice_mcp.finding import find_technician, job_label, jobs_numbered
 from backoffice_mcp.jobs import PARTS_READY, standing
 from backoffice_mcp.tables import CLOSED_JOBS, OPEN_JOBS, JobStatus, VisitStatus, visits, work_orders
 from backoffice_mcp.tool import Arguments, Day, Name, Result, Sentence
-from backoffice_mcp.word_index import job_has_words
+from backoffice_mcp.word_index import has_words, scan_for_words
 
 SHOWN = 15
 COUNTED = 500
@@ -81,11 +81,11 @@ def _best(desk: Desk, text: str | None, conditions: list[ColumnElement[bool]]) -
     """The ids to show and the number of matches. A common word must not make us count or sort the whole table."""
     filtered = select(work_orders.c.id, work_orders.c.status).where(*conditions)
     newest = filtered.order_by(work_orders.c.id.desc())
-    indexed = [job_has_words(desk.tx, stems(text), limit=None if conditions else COUNTED + 1)] if text else []
+    indexed = [has_words(desk.tx, work_orders, text, limit=None if conditions else COUNTED + 1)] if text else []
     found = desk.all(newest.where(*indexed).limit(COUNTED + 1))
     count = len(found)
     if count > COUNTED:  # Open jobs may be among those cut off. So many match that a scan finds enough at once.
-        scanned = [has_words(work_orders.c.search_text, text)] if text else []
+        scanned = [scan_for_words(work_orders, text)] if text else []
         found += desk.all(newest.where(work_orders.c.status.in_(OPEN_JOBS), *scanned).limit(SHOWN))
     best = sorted(set(found), key=lambda job: (job.status in CLOSED_JOBS, -job.id))
     return [job.id for job in best[:SHOWN]], count

@@ -6,9 +6,9 @@ from pydantic import Field
 from sqlalchemy import func, update
 
 from backoffice_mcp.desk import Desk, Record, Refusal, joined, sentences, spoken, to_cents
-from backoffice_mcp.finding import find_order, job_by_id, stems
+from backoffice_mcp.finding import find_order, job_by_id
 from backoffice_mcp.jobs import change_job, standing, status_by_visits
-from backoffice_mcp.names import fold
+from backoffice_mcp.names import fold, stems
 from backoffice_mcp.orders import Order, load_order, orders_for_job, progress
 from backoffice_mcp.tables import CLOSED_JOBS, JobStatus, MailState, OrderStatus, order_lines, parts, purchase_orders
 from backoffice_mcp.tool import Arguments, Day, Money, Name, Quantity, Sentence

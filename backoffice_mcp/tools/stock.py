@@ -4,11 +4,12 @@ from pydantic import BaseModel, Field
 from sqlalchemy import func, insert, select, true, update
 
 from backoffice_mcp.desk import Desk, Record, Refusal, decimal_text, joined, listing, sentences
-from backoffice_mcp.finding import find_job, find_part, has_words, not_in_catalogue, part_label, parts_numbered
+from backoffice_mcp.finding import find_job, find_part, not_in_catalogue, part_label, parts_numbered
 from backoffice_mcp.jobs import JobResult
 from backoffice_mcp.orders import billable, orders_for_job, stock_used
 from backoffice_mcp.tables import OPEN_ORDERS, order_lines, parts, purchase_orders, stock_uses
 from backoffice_mcp.tool import Arguments, Name, Result
+from backoffice_mcp.word_index import has_words
 
 SHOWN = 15
 
@@ -47,7 +48,7 @@ def search_parts(desk: Desk, asked: PartSearch) -> FoundParts:
     found = parts_numbered(desk, asked.text) if asked.text else []
     total = len(found)
     if not found:
-        fits = has_words(parts.c.search_text, asked.text) if asked.text else true()
+        fits = has_words(desk.tx, parts, asked.text) if asked.text else true()
         found = desk.all(select(parts).where(fits).order_by(parts.c.id).limit(SHOWN))
         total = len(found) if len(found) < SHOWN else desk.all(select(func.count(parts.c.id)).where(fits))[0][0]
     if asked.text and not found:

@@ -60,6 +60,8 @@ async def test_a_cheap_invoice_cannot_shrink_the_running_total(clerk):
 async def test_a_stock_order_is_on_order_and_then_on_hand(clerk):
     await clerk.does("order_part", lines=[{"part": "filters", "quantity": 24}])
     assert "24 on order" in await clerk.hears("search_parts", text="filter")
+    again = await clerk.does("quote_part", lines=[{"part": "filters"}], meta={"requested-by": "Pat (U0PAT)"})
+    assert again["warnings"] == ["Air filter 16x25x2 is already on order: PO-2001."]
 
     await clerk.does("receive_parts", purchase_order="2001")
 

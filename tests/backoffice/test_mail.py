@@ -4,6 +4,8 @@ import asyncio
 import email
 import email.policy
 import os
+import ssl
+import subprocess
 import sys
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
@@ -231,3 +233,31 @@ async def test_a_distant_server_without_starttls_never_sees_the_password(vendor,
         await check_smtp(an_office(clock, vendor.url, **SETTINGS))
 
     assert vendor.logins == []
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    path = tmp_path / "mail.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mail -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", path, "-out", path], check=True, capture_output=True)
+    return path
+
+
+@pytest.mark.parametrize("scheme", ["smtp", "smtps"])
+async def test_the_password_goes_only_to_a_server_whose_certificate_is_trusted(scheme, certificate, clock, monkeypatch):
+    monkeypatch.setattr(smtp, "LOOPBACK", ())
+    vendor, tls = Vendor(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(certificate)
+    starttls, wrapped = (tls, None) if scheme == "smtp" else (None, tls)
+    options = {"authenticator": vendor.authenticate, "tls_context": starttls, "auth_require_tls": bool(starttls)}
+    listen = asyncio.get_running_loop().create_server
+    async with await listen(lambda: SMTP(vendor, hostname="mail", **options), "127.0.0.1", ssl=wrapped) as server:
+        url = f"{scheme}://buyer:p%40ss%2Fword@127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        with pytest.raises(MailSetupError, match="certificate is not trusted"):
+            await check_smtp(an_office(clock, url, **SETTINGS))
+        assert vendor.logins == []
+
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        await check_smtp(an_office(clock, url, **SETTINGS))
+
+    assert vendor.logins == [b"p@ss/word"]

@@ -120,7 +120,7 @@ async def test_a_database_failure_does_not_claim_that_nothing_happened(clerk, co
 
 def test_the_migrations_build_the_tables_that_the_code_uses(db):
     def ours(item, name, kind, *_):
-        return name in metadata.tables if kind == "table" else name != "work_order_words"
+        return name in metadata.tables if kind == "table" else not str(name).endswith("_words")
 
     with db.transaction(write=False) as tx:
         assert compare_metadata(MigrationContext.configure(tx, opts={"include_object": ours}), metadata) == []
