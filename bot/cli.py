@@ -3,6 +3,7 @@
 import click
 
 from bot.commands.backoffice import backoffice
+from bot.commands.data import export, import_
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -12,3 +13,5 @@ def main() -> None:
 
 
 main.add_command(backoffice)
+main.add_command(import_)
+main.add_command(export)

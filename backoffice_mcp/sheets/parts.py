@@ -9,7 +9,7 @@ from backoffice_mcp.settings import Office
 from backoffice_mcp.sheets.findings import Findings
 from backoffice_mcp.sheets.matching import Key, Rule, key_of, pair, without_repeats
 from backoffice_mcp.sheets.records import Record
-from backoffice_mcp.sheets.staging import Plan, changes, inserting, setting, stored_rows, updating
+from backoffice_mcp.sheets.staging import Plan, Updates, changes, inserting, stored_rows
 from backoffice_mcp.tables import parts
 
 RULES = (
@@ -28,19 +28,19 @@ class PartsImport:
         self.records = without_repeats(map(_in_table_terms, records), _identity, findings)
 
     def plan(self, tx: Connection) -> Plan:
-        added, updated, seen = [], [], []
+        plan, added, updates = Plan(), [], Updates(parts, imported_at=self.now)
         for record, row in pair(self.records, stored_rows(tx, parts), RULES, self.findings):
             if row is None:
                 added.append(self._named(record))
                 continue
-            seen.append(row["id"])
-            if changed := changes(record, row):
-                if changed.keys() & PART_SEARCH_COLUMNS:
-                    changed["search_text"] = part_search_text({**row, **changed})
-                updated.append(changed | {"id": row["id"]})
+            changed = changes(record, row)
+            if changed.keys() & PART_SEARCH_COLUMNS:
+                changed["search_text"] = part_search_text({**row, **changed})
+            updates.add(row["id"], changed)
+            plan.count(is_changed=bool(changed))
         new = (part | {"search_text": part_search_text(part), "imported_at": self.now} for part in added)
-        steps = [inserting(parts, new), updating(parts, updated), setting(parts, seen, imported_at=self.now)]
-        return Plan(len(added), len(updated), len(seen) - len(updated), steps)
+        plan.added, plan.steps = len(added), [inserting(parts, new), *updates.steps()]
+        return plan
 
     def _named(self, part: Record) -> Record:
         if "name" not in part:

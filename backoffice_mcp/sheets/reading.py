@@ -59,7 +59,9 @@ def open_grids(path: Path, sheet: str | None, encoding: str | None) -> Iterator[
 def _text_grids(data: bytes, encoding: str | None) -> Iterator[Grid]:
     # In order, not by statistics, which take the one "é" of an English file for Polish or Japanese.
     text = UnicodeDammit(data, user_encodings=[encoding or "utf-8", "utf-8", "windows-1252"])
-    utf8 = (text.unicode_markup or "").encode()
+    if text.unicode_markup is None or text.contains_replacement_characters:
+        raise SheetError(f"The file is not text in a usual encoding. Name its --encoding. Or: {SAVE_AS}")
+    utf8 = text.unicode_markup.encode()
     for separator, name in SEPARATORS.items():
         yield Grid(f"{text.original_encoding} text with {name}", partial(_text_rows, utf8, separator))
 
@@ -85,7 +87,7 @@ def _workbook_grids(data: bytes, wanted: str | None) -> Iterator[Grid]:
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
             if sheet.end:
                 yield Grid(f'sheet "{name}"', partial(_sheet_rows, sheet), name)
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, NotImplementedError) as error:
         raise SheetError(f"The file is damaged, has a password, or is not a workbook ({error}). {SAVE_AS}") from None
 
 

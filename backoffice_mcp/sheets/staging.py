@@ -3,6 +3,7 @@
 Rows first go into temporary tables, which lock nothing. One statement a table then merges them, in one transaction.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -35,21 +36,43 @@ class Plan:
     steps: list[Step] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
+    def count(self, *, is_changed: bool) -> None:
+        self.updated += is_changed
+        self.unchanged += not is_changed
+
 
 def inserting(table: Table, rows: Iterable[Values]) -> Step:
     columns = [column for column in table.c if not column.primary_key]
     return Step(columns, rows, lambda staged: insert(table).from_select(columns, select(staged)))
 
 
-def updating(table: Table, rows: Sequence[Values]) -> Step:
-    """Each row has an id and only what changed, so what the bot writes meanwhile to other columns survives."""
-    names = sorted({name for row in rows for name in row} - {"id"})
+class Updates:
+    """Only what changed is written, so what the bot does meanwhile to a row's other columns survives."""
 
-    def merge(staged: Table) -> Executable:
-        values = {name: func.coalesce(staged.c[name], table.c[name]) for name in names}
-        return update(table).where(table.c.id == staged.c.id).values(values)
+    def __init__(self, table: Table, **stamp: object) -> None:
+        self.table, self.stamp = table, stamp
+        self._by_emptied: dict[frozenset[str], list[Values]] = defaultdict(list)
+        self._only_stamped: list[int] = []
 
-    return Step([table.c[name] for name in ["id", *names]], rows, merge)
+    def add(self, id_: int, changed: dict[str, Any]) -> None:
+        if changed:
+            emptied = frozenset(name for name, value in changed.items() if value is None)
+            self._by_emptied[emptied].append(changed | {"id": id_})
+        elif self.stamp:
+            self._only_stamped.append(id_)
+
+    def steps(self) -> list[Step]:
+        steps = [self._step(rows, emptied) for emptied, rows in self._by_emptied.items()]
+        return [*steps, setting(self.table, self._only_stamped, **self.stamp)]
+
+    def _step(self, rows: list[Values], emptied: frozenset[str]) -> Step:
+        table, names = self.table, sorted(set().union(*rows) - emptied - {"id"})
+
+        def merge(staged: Table) -> Executable:
+            values = {name: func.coalesce(staged.c[name], table.c[name]) for name in names}
+            return update(table).where(table.c.id == staged.c.id).values(values | dict.fromkeys(emptied) | self.stamp)
+
+        return Step([table.c[name] for name in ["id", *names]], rows, merge)
 
 
 def setting(table: Table, ids: Iterable[int], *conditions: ColumnElement[bool], **values: object) -> Step:
@@ -99,8 +122,10 @@ def stage(connection: Connection, steps: Sequence[Step]) -> list[Executable]:
     """Load the steps' rows, and give the statements that merge them. The tables last as long as the connection."""
     statements = []
     with transaction(connection, write=False) as tx:
-        if tx.dialect.name == "sqlite":  # With the default 2 MB, the merge would write each index page many times.
+        if tx.dialect.name == "sqlite":  # With the default few megabytes, the merge would spill to disk.
             tx.exec_driver_sql("PRAGMA cache_size = -48000")
+        else:
+            tx.exec_driver_sql("SET work_mem = '64MB'")
         for number, step in enumerate(steps):
             columns = (Column(column.name, column.type) for column in step.columns)
             staged = Table(f"staged_{number}", MetaData(), *columns, prefixes=["TEMPORARY"])

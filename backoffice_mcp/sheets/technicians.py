@@ -9,7 +9,7 @@ from backoffice_mcp.settings import Office
 from backoffice_mcp.sheets.findings import Findings
 from backoffice_mcp.sheets.matching import Key, Rule, key_of, pair, without_repeats
 from backoffice_mcp.sheets.records import Record
-from backoffice_mcp.sheets.staging import Plan, changes, inserting, stored_rows, updating
+from backoffice_mcp.sheets.staging import Plan, Updates, changes, inserting, stored_rows
 from backoffice_mcp.tables import technicians
 
 RULES = (
@@ -25,16 +25,17 @@ class TechniciansImport:
         self.records = without_repeats(map(_in_table_terms, records), _identity, findings)
 
     def plan(self, tx: Connection) -> Plan:
-        added, updated = [], []
+        plan, added, updates = Plan(), [], Updates(technicians)
         for record, row in pair(self.records, stored_rows(tx, technicians), RULES, self.findings):
             if row is None and not record.get("key"):
                 self.findings.problem("a new technician needs a name. Fill it in", record["line"])
             elif row is None:
                 added.append({"active": True} | record)
-            elif changed := changes(record, row):
-                updated.append(changed | {"id": row["id"]})
-        steps = [inserting(technicians, added), updating(technicians, updated)]
-        return Plan(len(added), len(updated), len(self.records) - len(added) - len(updated), steps)
+            else:
+                updates.add(row["id"], changed := changes(record, row))
+                plan.count(is_changed=bool(changed))
+        plan.added, plan.steps = len(added), [inserting(technicians, added), *updates.steps()]
+        return plan
 
 
 def _in_table_terms(record: Record) -> Record:

@@ -10,7 +10,7 @@ from sqlalchemy import Executable, Table, func, insert, select, true
 from backoffice_mcp.settings import Office
 from backoffice_mcp.sheets.bookings import Booking
 from backoffice_mcp.sheets.crew import Crew
-from backoffice_mcp.sheets.staging import Step, Values, inserting, setting, updating
+from backoffice_mcp.sheets.staging import Step, Updates, Values, inserting, setting
 from backoffice_mcp.tables import CLOSED_JOBS, JobStatus, VisitStatus, technicians, visits, work_orders
 
 
@@ -28,7 +28,7 @@ class VisitChanges:
         self.crew, self.period, self.now = crew, period, office.clock()
         self.usual_length = timedelta(minutes=office.settings.visit_minutes)
         self.added: list[tuple[str, str | None, Booking]] = []
-        self.updated: list[dict[str, Any]] = []
+        self.updated: dict[int, dict[str, Any]] = {}
         self.cancelled: list[int] = []
 
     def __len__(self) -> int:
@@ -52,11 +52,14 @@ class VisitChanges:
     def steps(self) -> list[Step]:
         people = [{"name": name, "key": key, "active": True} for key, name in self.crew.added.items()]
         columns = [work_orders.c.number, technicians.c.key, visits.c.starts_at, visits.c.ends_at, visits.c.status]
+        updates = Updates(visits)
+        for id_, changed in self.updated.items():
+            updates.add(id_, changed)
         still_scheduled = visits.c.status == VisitStatus.SCHEDULED
         return [
             inserting(technicians, people),
             Step(columns, self._new_visits(), _insert_visits),
-            updating(visits, self.updated),
+            *updates.steps(),
             setting(visits, self.cancelled, still_scheduled, status=VisitStatus.CANCELLED),
         ]
 
@@ -77,11 +80,11 @@ class VisitChanges:
     def _update(self, visit: StoredVisit, booking: Booking) -> None:
         ends_at, status = booking.ends_at or visit.ends_at, booking.status or visit.status
         if (ends_at, status) != (visit.ends_at, visit.status):
-            self.updated.append({"id": visit.id, "ends_at": ends_at, "status": status})
+            self.updated[visit.id] = {"ends_at": ends_at, "status": status}
 
     def _settle(self, visit: StoredVisit, job_status: str, was_moved: bool) -> None:
         if job_status == JobStatus.COMPLETED and visit.starts_at <= self.now and not was_moved:
-            self.updated.append({"id": visit.id, "status": VisitStatus.DONE})
+            self.updated[visit.id] = {"status": VisitStatus.DONE}
         elif was_moved or job_status in CLOSED_JOBS:
             self.cancelled.append(visit.id)
 

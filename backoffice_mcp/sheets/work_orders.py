@@ -13,17 +13,7 @@ from backoffice_mcp.sheets.errors import BadValue
 from backoffice_mcp.sheets.findings import Findings
 from backoffice_mcp.sheets.jobs import NO_ISSUE, NO_SITE, Job, gather_jobs, number_jobs, site_of
 from backoffice_mcp.sheets.records import Record
-from backoffice_mcp.sheets.staging import (
-    Plan,
-    Step,
-    Values,
-    batches,
-    changes,
-    inserting,
-    setting,
-    stored_rows,
-    updating,
-)
+from backoffice_mcp.sheets.staging import Plan, Updates, Values, batches, changes, inserting, stored_rows
 from backoffice_mcp.sheets.visits import StoredVisit, VisitChanges
 from backoffice_mcp.tables import (
     CLOSED_JOBS,
@@ -52,24 +42,22 @@ class WorkOrdersImport:
     def plan(self, tx: Connection) -> Plan:
         number_jobs(tx, self.unnumbered, self.jobs)
         self._keep_holds(set(tx.scalars(AWAITING_PARTS)))
-        schedule = self._schedule(tx)
-        seen, updated, unchanged = [], [], 0
+        plan, schedule, updates = Plan(), self._schedule(tx), Updates(work_orders, imported_at=self.now)
         for row, stored_visits in _stored_jobs(tx, list(self.jobs)):
             job, visit_changes = self.jobs.pop(row["number"]), len(schedule)
             changed = self._changes(job, row, stored_visits)
+            updates.add(row["id"], changed)
             self._book(schedule, job, stored_visits)
-            seen.append(row["id"])
-            if changed:
-                updated.append(changed | {"id": row["id"]})
-            unchanged += not changed and len(schedule) == visit_changes
+            plan.count(is_changed=bool(changed) or len(schedule) > visit_changes)
         # Only new jobs are left. In order, so that a later id is a newer job and the indexes grow at their ends.
         self.jobs = {number: self.jobs[number] for number in sorted(self.jobs, key=lambda n: (len(n), n))}
         for job in self.jobs.values():
             self._fill_gaps(job.values)
             _settle_status(job, JobStatus.UNSCHEDULED, [])
             self._book(schedule, job, [])
-        steps = self._steps(updated, seen) + schedule.steps()
-        return Plan(len(self.jobs), len(seen) - unchanged, unchanged, steps, schedule.remarks())
+        plan.added, plan.remarks = len(self.jobs), schedule.remarks()
+        plan.steps = [inserting(work_orders, self._new_rows()), *updates.steps(), *schedule.steps()]
+        return plan
 
     def _keep_holds(self, awaiting_parts: set[str]) -> None:
         """The system that wrote the file does not know of the bot's orders, and must not lose a job that awaits one."""
@@ -114,16 +102,6 @@ class WorkOrdersImport:
         except BadValue as error:
             self.findings.problem(str(error), job.values["line"])
 
-    def _steps(self, updated: list[dict[str, Any]], seen: list[int]) -> list[Step]:
-        moved = [changed["id"] for changed in updated if "status" in changed]
-        return [
-            inserting(work_orders, self._new_rows()),
-            updating(work_orders, updated),
-            setting(work_orders, moved, work_orders.c.status != JobStatus.ON_HOLD, hold_reason=None),
-            setting(work_orders, moved, work_orders.c.status.not_in(CLOSED_JOBS), closed_at=None),
-            setting(work_orders, seen, imported_at=self.now),
-        ]
-
     def _new_rows(self) -> Iterator[Values]:
         defaults: Record = {"issue": NO_ISSUE, "priority": "normal", "warranty": False, "created_at": self.now}
         for number in list(self.jobs):
@@ -139,10 +117,10 @@ def _settle_status(job: Job, before: str, stored: Sequence[StoredVisit]) -> None
     visit_states = {booking.status or VisitStatus.SCHEDULED for booking in job.bookings} | {v.status for v in stored}
     is_booked = VisitStatus.SCHEDULED in visit_states
     values["status"] = JobStatus.SCHEDULED if status == JobStatus.UNSCHEDULED and is_booked else status
-    if status != JobStatus.ON_HOLD:
-        values.pop("hold_reason", None)
-    if status not in CLOSED_JOBS:
-        values.pop("closed_at", None)
+    if status != JobStatus.ON_HOLD and (before == JobStatus.ON_HOLD or "hold_reason" in values):
+        values["hold_reason"] = None
+    if status not in CLOSED_JOBS and (before in CLOSED_JOBS or "closed_at" in values):
+        values["closed_at"] = None
 
 
 def _stored_jobs(tx: Connection, numbers: list[str]) -> Iterator[tuple[Values, list[StoredVisit]]]:

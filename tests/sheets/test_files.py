@@ -84,6 +84,7 @@ def test_an_item_column_beside_a_description_is_the_part_number(read):
     [
         (b"", "empty"),
         (b"\xef\xbb\xbf\r\n", "empty"),
+        ("name\nポンプ、大\n".encode("cp932") + b"\x81", "--encoding"),
         (b"%PDF-1.7\n", "is a PDF"),
         (b"<html><table>", "web page"),
         (b"PK\x03\x04 cut short", "damaged"),

@@ -1,0 +1,184 @@
+"""`dispatchbot import` and `dispatchbot export`. Libraries are loaded late, to keep --help quick."""
+
+from __future__ import annotations
+
+import codecs
+import gc
+import io
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bot.errors import SetupError
+
+if TYPE_CHECKING:
+    from datetime import datetime, tzinfo
+
+    from sqlalchemy import Connection
+
+    from backoffice_mcp.settings import Office
+    from backoffice_mcp.sheets.records import Sheet
+    from bot.database import Database
+
+IMPORTABLE = ("work-orders", "parts", "technicians")
+MONTHLY = ("purchase-orders", "approvals")
+LONG_FILE = 10_000
+
+
+def _pairs(_: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
+    if not all("=" in text for text in texts):
+        raise click.BadParameter(f"write it as {option.metavar}.")
+    return {left.strip(): right.strip() for left, _, right in (text.partition("=") for text in texts)}
+
+
+def _encoding(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+    try:
+        return name and codecs.lookup(name).name
+    except LookupError:
+        raise click.BadParameter(f"{name} is not an encoding. Try utf-8, cp1252 or cp1251.") from None
+
+
+@click.command("import")
+@click.argument("kind", type=click.Choice(IMPORTABLE))
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+@click.option(
+    "--map",
+    "columns",
+    metavar="FIELD=COLUMN",
+    multiple=True,
+    callback=_pairs,
+    help="Read a field from this column. With no column, leave the field out.",
+)
+@click.option(
+    "--treat",
+    "meanings",
+    metavar="WORD=VALUE",
+    multiple=True,
+    callback=_pairs,
+    help="Say what one of the file's statuses or priorities means.",
+)
+@click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="How to read 01/02/2027.")
+@click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark: how to read 1.234.")
+@click.option("--sheet", metavar="NAME", help="Which sheet of a workbook to read.")
+@click.option("--encoding", metavar="NAME", callback=_encoding, help="If not UTF-8, UTF-16 or Windows-1252.")
+def import_(
+    kind: str,
+    file: Path,
+    dry_run: bool,
+    columns: dict[str, str],
+    meanings: dict[str, str],
+    dates: str | None,
+    decimal: str | None,
+    sheet: str | None,
+    encoding: str | None,
+) -> None:
+    """Add or update records from a CSV or Excel file.
+
+    Either every row goes in or none does. A second run adds nothing, and the bot can keep running.
+
+    \b
+    Examples:
+      dispatchbot import work-orders jobs.csv --dry-run
+      dispatchbot import parts prices.xlsx --map "cost=Net price"
+    """
+    from backoffice_mcp.sheets.errors import SheetError
+    from backoffice_mcp.sheets.importing import import_sheet
+    from backoffice_mcp.sheets.records import Options, Sheet
+
+    day_first = None if dates is None else dates == "day-first"
+    options = Options(columns, meanings, sheet, encoding, day_first, {"point": ".", "comma": ","}.get(decimal or ""))
+    gc.disable()  # Rows have no cycles, and looking for some among them would take a fifth of the time.
+    try:
+        found = Sheet(file, kind, options)
+        _show_columns(found)
+        with _back_office() as (db, office):
+            plan = import_sheet(db.engine, office, found, dry_run=dry_run, progress=_show_progress)
+    except SheetError as error:
+        raise SetupError(f"Nothing was imported from {file.name}.\n{error}") from None
+    finally:
+        gc.enable()
+    counts = f"{plan.added:,} added, {plan.updated:,} updated, {plan.unchanged:,} unchanged"
+    click.echo("\n".join([f"\n{kind.replace('-', ' ').capitalize()}: {counts}.", *plan.remarks]))
+    if dry_run:
+        click.echo("This was a dry run, so nothing was changed.")
+
+
+@click.command()
+@click.argument("kind", type=click.Choice(IMPORTABLE + MONTHLY))
+@click.option("--month", metavar="YYYY-MM", help="Only this month's purchase orders or approvals, in company time.")
+def export(kind: str, month: str | None) -> None:
+    """Write records as CSV to standard output.
+
+    \b
+    Examples:
+      dispatchbot export parts > parts.csv
+      dispatchbot export purchase-orders --month 2027-02 > february.csv
+    """
+    from backoffice_mcp.sheets.writing import month_period, write_csv
+
+    if month is not None and kind not in MONTHLY:
+        raise click.UsageError(f"--month is for {' and '.join(MONTHLY)}. Leave it out for {kind}.")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    with _back_office() as (db, office), db.transaction(write=False) as tx:
+        try:
+            period = None if month is None else month_period(month, office.timezone)
+        except ValueError as error:
+            raise click.BadParameter(str(error), param_hint="--month") from None
+        if not db.is_sqlite:  # The reader of a pipe may take its time.
+            tx.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+        write_csv(sys.stdout, _rows(tx, kind, office.timezone, period))
+
+
+def _rows(tx: Connection, kind: str, zone: tzinfo, period: tuple[datetime, datetime] | None) -> Iterator[Sequence[str]]:
+    from backoffice_mcp.sheets import exporting
+
+    match kind:
+        case "work-orders":
+            return exporting.work_order_rows(tx, zone)
+        case "parts":
+            return exporting.part_rows(tx)
+        case "technicians":
+            return exporting.technician_rows(tx)
+        case "purchase-orders":
+            return exporting.purchase_order_rows(tx, zone, period)
+    from bot.ledger import approval_rows
+
+    return approval_rows(tx, zone, period)
+
+
+@contextmanager
+def _back_office() -> Iterator[tuple[Database, Office]]:
+    from sqlalchemy.exc import OperationalError
+
+    from bot.schema import open_database
+    from bot.settings import load_config, load_environment, office
+
+    config, environment = load_config(needs_approvers=False), load_environment()
+    with closing(open_database(environment.database_url)) as db:
+        try:
+            yield db, office(config, environment)
+        except OperationalError as error:
+            cause = str(error.orig).splitlines()[0]
+            raise SetupError(f"The database failed ({cause}). It is safe to run the command again.") from None
+
+
+def _show_columns(sheet: Sheet) -> None:
+    click.echo(f"Reading {sheet.source}.")
+    width = max(map(len, sheet.columns))
+    for name, positions in sheet.columns.items():
+        click.echo(f"  {name:{width}} <- {', else '.join(sheet.headers[position] for position in positions)}")
+    used = {position for positions in sheet.columns.values() for position in positions}
+    if unused := [header for position, header in enumerate(sheet.headers) if header and position not in used]:
+        click.echo(click.wrap_text(f"Not imported: {', '.join(unused)}", 100, subsequent_indent="  "))
+
+
+def _show_progress(done: int, total: int) -> None:
+    if total >= LONG_FILE:
+        ending = "\r" if sys.stderr.isatty() and done < total else "\n"
+        click.echo(f"Read {done:,} of {total:,} rows{ending}", nl=False, err=True)
