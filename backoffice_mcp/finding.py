@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from sqlalchemy import bindparam, func, or_, select
+from sqlalchemy import bindparam, func, select
 
 from backoffice_mcp.desk import Desk, Record, Refusal, joined, sentences, shorten
 from backoffice_mcp.names import fold, job_key, stems
@@ -82,8 +82,8 @@ def technician_label(technician: Record) -> str:
 
 
 def parts_numbered(desk: Desk, typed: str) -> list[Record]:
-    same = or_(parts.c.number.in_({typed, typed.upper(), typed.lower()}), parts.c.external_id == typed)
-    return desk.all(select(parts).where(same).order_by(parts.c.id))
+    numbered = select(parts).where(parts.c.number.in_({typed, typed.upper(), typed.lower()})).order_by(parts.c.id)
+    return desk.all(numbered) or desk.all(select(parts).filter_by(external_id=typed))
 
 
 def parts_called(desk: Desk, typed: str) -> list[Record]:

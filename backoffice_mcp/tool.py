@@ -13,6 +13,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from backoffice_mcp.desk import Desk, Refusal, shorten
 
+SHOWN = 15  # The rows in a list.
+COUNTED = 500  # Where a search stops counting.
+
 # Control characters, and the marks that make text display in another order than it is stored.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

@@ -11,11 +11,8 @@ from backoffice_mcp.diary import VISITS, visit_label, whole_days
 from backoffice_mcp.finding import find_technician, job_label, jobs_numbered
 from backoffice_mcp.jobs import PARTS_READY, standing
 from backoffice_mcp.tables import CLOSED_JOBS, OPEN_JOBS, JobStatus, VisitStatus, visits, work_orders
-from backoffice_mcp.tool import Arguments, Day, Name, Result, Sentence
+from backoffice_mcp.tool import COUNTED, SHOWN, Arguments, Day, Name, Result, Sentence
 from backoffice_mcp.word_index import has_words, scan_for_words
-
-SHOWN = 15
-COUNTED = 500
 
 
 class JobSearch(Arguments):

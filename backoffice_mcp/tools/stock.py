@@ -8,10 +8,8 @@ from backoffice_mcp.finding import find_job, find_part, not_in_catalogue, part_l
 from backoffice_mcp.jobs import JobResult
 from backoffice_mcp.orders import billable, orders_for_job, stock_used
 from backoffice_mcp.tables import OPEN_ORDERS, order_lines, parts, purchase_orders, stock_uses
-from backoffice_mcp.tool import Arguments, Name, Result
+from backoffice_mcp.tool import COUNTED, SHOWN, Arguments, Name, Result
 from backoffice_mcp.word_index import has_words
-
-SHOWN = 15
 
 
 class PartSearch(Arguments):
@@ -36,6 +34,7 @@ class FoundPart(BaseModel):
 
 class FoundParts(Result):
     total: int
+    total_is_capped: bool = False
     parts: list[FoundPart]
 
 
@@ -46,17 +45,16 @@ class StockResult(JobResult):
 def search_parts(desk: Desk, asked: PartSearch) -> FoundParts:
     """Find catalogue parts, with cost, sale price, vendor and how many are on hand and on order."""
     found = parts_numbered(desk, asked.text) if asked.text else []
-    total = len(found)
     if not found:
-        fits = has_words(desk.tx, parts, asked.text) if asked.text else true()
-        found = desk.all(select(parts).where(fits).order_by(parts.c.id).limit(SHOWN))
-        total = len(found) if len(found) < SHOWN else desk.all(select(func.count(parts.c.id)).where(fits))[0][0]
+        fits = has_words(desk.tx, parts, asked.text, limit=COUNTED + 1) if asked.text else true()
+        found = desk.all(select(parts).where(fits).order_by(parts.c.id).limit(COUNTED + 1))
     if asked.text and not found:
         return FoundParts(text=not_in_catalogue(desk, asked.text), total=0, parts=[])
-    coming = _on_order(desk, found)
+    coming = _on_order(desk, found[:SHOWN])
     shown = [(part, coming.get(part.id, 0)) for part in found[:SHOWN]]
-    text = listing((_line(desk, *each) for each in shown), total, "part")
-    return FoundParts(text=text, total=total, parts=[_found_part(*each) for each in shown])
+    total, capped = min(len(found), COUNTED), len(found) > COUNTED
+    text = listing((_line(desk, *each) for each in shown), total, "part", more=capped)
+    return FoundParts(text=text, total=total, total_is_capped=capped, parts=[_found_part(*each) for each in shown])
 
 
 def use_stock(desk: Desk, asked: StockUse) -> StockResult:

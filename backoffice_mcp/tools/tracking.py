@@ -10,10 +10,8 @@ from backoffice_mcp.diary import whole_days
 from backoffice_mcp.finding import find_job, find_order, is_called
 from backoffice_mcp.orders import delivery, letter, load_order, load_orders, order_label
 from backoffice_mcp.tables import OPEN_ORDERS, MailState, OrderStatus, purchase_orders
-from backoffice_mcp.tool import Arguments, Day, Name, Result
+from backoffice_mcp.tool import SHOWN, Arguments, Day, Name, Result
 from backoffice_mcp.tools.ordering import OrderResult, order_result
-
-SHOWN = 15
 
 
 class OrderSearch(Arguments):
