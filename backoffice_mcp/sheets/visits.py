@@ -1,4 +1,4 @@
-"""Brings the schedule into line with a file, without undoing what people booked through the bot."""
+"""Brings the schedule into line with a file, and keeps the further visits that people booked through the bot."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -92,8 +92,8 @@ class VisitChanges:
         """A report may cover only one week. Of a job with many visits, it says nothing outside that week."""
         if not (bookings and self.period):
             return False
-        if visit.technician is None and any(booking.starts_at == visit.starts_at for booking in bookings):
-            return True
+        if any(booking.starts_at == visit.starts_at and booking.assigned for booking in bookings):
+            return True  # To another technician.
         is_the_only_one = len(bookings) == len({other.starts_at for other in stored if other.imported}) == 1
         return visit.imported and (is_the_only_one or self.period[0] <= visit.starts_at <= self.period[1])
 

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, select
 
 from backoffice_mcp.names import JOB_SEARCH_COLUMNS, fold, job_key, job_search_text
 from backoffice_mcp.settings import Office
+from backoffice_mcp.sheets.bookings import Booking
 from backoffice_mcp.sheets.crew import Crew
 from backoffice_mcp.sheets.errors import BadValue
 from backoffice_mcp.sheets.findings import Findings
@@ -53,7 +55,7 @@ class WorkOrdersImport:
         self.jobs = {number: self.jobs[number] for number in sorted(self.jobs, key=lambda n: (len(n), n))}
         for job in self.jobs.values():
             self._fill_gaps(job.values)
-            _settle_status(job, JobStatus.UNSCHEDULED, [])
+            _settle_status(job, JobStatus.SCHEDULED if job.bookings else JobStatus.UNSCHEDULED, [], self.now)
             self._book(schedule, job, [])
         plan.added, plan.remarks = len(self.jobs), schedule.remarks()
         plan.steps = [inserting(work_orders, self._new_rows()), *updates.steps(), *schedule.steps()]
@@ -73,7 +75,7 @@ class WorkOrdersImport:
         return VisitChanges(crew, self.office, (min(starts), max(starts)) if starts else None)
 
     def _changes(self, job: Job, row: Values, stored_visits: Sequence[StoredVisit]) -> dict[str, Any]:
-        _settle_status(job, row["status"], stored_visits)
+        _settle_status(job, row["status"], stored_visits, self.now)
         if row["site"] in (NO_SITE, row["customer"], row["address"]):  # The site was only ever a stand-in.
             stand_in = "address" if row["site"] == row["address"] else "customer"
             job.values.setdefault("site", job.values.get(stand_in, row["site"]))
@@ -110,13 +112,17 @@ class WorkOrdersImport:
             yield row | keys | {"imported_at": self.now}
 
 
-def _settle_status(job: Job, before: str, stored: Sequence[StoredVisit]) -> None:
+def _settle_status(job: Job, before: str, stored: Sequence[StoredVisit], now: datetime) -> None:
     """Keep the status true to the visits, and the hold reason and closing date true to the status."""
     values = job.values
     status = values.get("status") or (JobStatus.COMPLETED if "closed_at" in values else before)
-    visit_states = {booking.status or VisitStatus.SCHEDULED for booking in job.bookings} | {v.status for v in stored}
-    is_booked = VisitStatus.SCHEDULED in visit_states
-    values["status"] = JobStatus.SCHEDULED if status == JobStatus.UNSCHEDULED and is_booked else status
+    its_visits: list[Booking | StoredVisit] = [*job.bookings, *stored]
+    # A job that had a visit last week and now has its parts is rightly unscheduled.
+    is_booked = status == JobStatus.UNSCHEDULED and any(
+        visit.status in (None, VisitStatus.SCHEDULED) and (visit.ends_at or visit.starts_at) > now
+        for visit in its_visits
+    )
+    values["status"] = JobStatus.SCHEDULED if is_booked else status
     if status != JobStatus.ON_HOLD and (before == JobStatus.ON_HOLD or "hold_reason" in values):
         values["hold_reason"] = None
     if status not in CLOSED_JOBS and (before in CLOSED_JOBS or "closed_at" in values):

@@ -89,6 +89,21 @@ def test_a_visit_that_moved_in_the_file_moves_here_but_one_booked_in_slack_stays
     assert shop.see("work-orders", "start") == ["2027-03-11 09:00:00-06:00", "2027-03-12 09:00:00-06:00"]
 
 
+def test_a_visit_given_to_someone_else_is_not_booked_twice(shop):
+    shop.load("work-orders", BOOKED)
+    shop.do(update(visits).values(imported=False))
+
+    shop.load("work-orders", BOOKED.replace("Jo Walker", "Mike Tran"))
+
+    assert shop.see("work-orders", "technician") == ["Mike Tran"]
+
+
+def test_an_open_job_is_scheduled_only_if_its_visit_is_still_to_come(shop):
+    shop.load("work-orders", "id,site,issue,status,start\n1,Inn,hum,Open,2027-03-01\n2,Inn,leak,Open,2027-03-20\n")
+
+    assert shop.see("work-orders", "status") == ["unscheduled", "scheduled"]
+
+
 def test_an_imported_visit_is_found_by_the_time_that_the_bot_asks_with(shop):
     shop.load("work-orders", BOOKED)
 
