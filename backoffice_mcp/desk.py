@@ -107,6 +107,11 @@ def shorten(text: str, limit: int) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def job_name(job: Record) -> str:
+    """An imported id may be a bare "2", which would read as a quantity."""
+    return f"{'#' if job.number.isdigit() else ''}{job.number} {shorten(job.site, 80)}"
+
+
 def spoken(status: str) -> str:
     return status.replace("_", " ")
 

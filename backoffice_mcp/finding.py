@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import bindparam, func, select
 
-from backoffice_mcp.desk import Desk, Record, Refusal, joined, sentences, shorten
+from backoffice_mcp.desk import Desk, Record, Refusal, job_name, joined, sentences, shorten
 from backoffice_mcp.names import fold, job_key, stems
 from backoffice_mcp.tables import OPEN_JOBS, parts, purchase_orders, technicians, visits, work_orders
 from backoffice_mcp.word_index import has_words
@@ -26,7 +26,7 @@ def is_called(name: str, typed: str) -> bool:
 
 
 def job_label(job: Record) -> str:
-    return joined(f"{job.number} {shorten(job.site, 80)}", shorten(job.issue, 120))
+    return joined(job_name(job), shorten(job.issue, 120))
 
 
 def jobs_numbered(desk: Desk, typed: str) -> list[Record]:

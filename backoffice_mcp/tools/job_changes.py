@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field
 from sqlalchemy import BigInteger, cast, func, insert, select, update
 
-from backoffice_mcp.desk import Desk, Record, Refusal, joined, sentences, shorten, spoken, to_cents
+from backoffice_mcp.desk import Desk, Record, Refusal, job_name, joined, sentences, shorten, spoken, to_cents
 from backoffice_mcp.diary import upcoming_visits, visit_label
 from backoffice_mcp.finding import find_job, is_called, job_by_id, job_label, jobs_numbered, open_jobs_about
 from backoffice_mcp.jobs import JobResult, change_job, standing, status_by_visits
@@ -85,7 +85,7 @@ def update_work_order(desk: Desk, asked: JobChange) -> JobResult:
     if asked.note:
         desk.note(job.id, asked.note)
         changes.append(f'noted "{shorten(asked.note, 100)}"')
-    text = f"{job.number} {job.site}: {'; '.join(changes) or 'nothing needed changing'}."
+    text = f"{job_name(job)}: {'; '.join(changes) or 'nothing needed changing'}."
     return JobResult(text=text, work_order=job.number, status=job_by_id(desk, job.id).status)
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 from sqlalchemy import func, update
 
-from backoffice_mcp.desk import Desk, Record, Refusal, joined, sentences, spoken, to_cents
+from backoffice_mcp.desk import Desk, Record, Refusal, job_name, joined, sentences, spoken, to_cents
 from backoffice_mcp.finding import find_order, job_by_id
 from backoffice_mcp.jobs import change_job, standing, status_by_visits
 from backoffice_mcp.names import fold, stems
@@ -169,4 +169,4 @@ def _finish(desk: Desk, order: Order) -> str:
         change_job(desk, job.id, status=status_by_visits(desk, job.id), hold_reason=None)
         desk.note(job.id, f"Off hold: {order.number} is in.")
         job = job_by_id(desk, job.id)
-    return f"{job.number} {job.site} is {'ready to book' if job.status == JobStatus.UNSCHEDULED else standing(job)}."
+    return f"{job_name(job)} is {'ready to book' if job.status == JobStatus.UNSCHEDULED else standing(job)}."

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from pydantic import BaseModel, Field
 from sqlalchemy import delete, insert
 
-from backoffice_mcp.desk import Desk, Record, joined, paragraph, sentences
+from backoffice_mcp.desk import Desk, Record, job_name, joined, paragraph, sentences
 from backoffice_mcp.diary import Diary, Span, days_between, whole_days
 from backoffice_mcp.finding import (
     active_technicians,
@@ -121,7 +121,7 @@ def _unassigned(diary: Diary, day: date) -> str:
 
 
 def _visits(desk: Desk, booked: list[Record]) -> str:
-    labels = [f"{desk.hours(each.starts_at, each.ends_at)} {each.number} {each.site} (V-{each.id})" for each in booked]
+    labels = [f"{desk.hours(each.starts_at, each.ends_at)} {job_name(each)} (V-{each.id})" for each in booked]
     hidden = len(labels) - VISITS_IN_A_LINE
     return joined(*labels[:VISITS_IN_A_LINE], hidden > 0 and f"and {hidden} more", by="; ")
 
@@ -140,4 +140,4 @@ def _needs_cover(diary: Diary, visit: Record) -> str:
     span = Span(visit.starts_at, visit.ends_at)
     free = diary.free_for(active_technicians(diary.desk), span)
     cover = ", ".join(map(technician_label, free[:5])) or "nobody"
-    return f"V-{visit.id} {visit.number} {visit.site}, {diary.desk.span(*span)}. Free then: {cover}."
+    return f"V-{visit.id} {job_name(visit)}, {diary.desk.span(*span)}. Free then: {cover}."

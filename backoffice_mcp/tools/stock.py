@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 from sqlalchemy import func, insert, select, true, update
 
-from backoffice_mcp.desk import Desk, Record, Refusal, decimal_text, joined, listing, sentences
+from backoffice_mcp.desk import Desk, Record, Refusal, decimal_text, job_name, joined, listing, sentences
 from backoffice_mcp.finding import find_job, find_part, not_in_catalogue, part_label, parts_numbered
 from backoffice_mcp.jobs import JobResult
 from backoffice_mcp.orders import billable, orders_for_job, stock_used
@@ -65,7 +65,7 @@ def use_stock(desk: Desk, asked: StockUse) -> StockResult:
     desk.tx.execute(update(parts).filter_by(id=part.id).values(on_hand=left))
     use = {"work_order_id": job.id, "part_id": part.id, "quantity": asked.quantity, "used_at": desk.now}
     desk.tx.execute(insert(stock_uses).values(**use, unit_cost=part.cost, unit_price=part.price))
-    items, to = f"{abs(asked.quantity)} × {part.name}", f"{job.number} {job.site}"
+    items, to = f"{abs(asked.quantity)} × {part.name}", job_name(job)
     over_nte = job.nte and billable(orders_for_job(desk, job.id), stock_used(desk, job.id)) > job.nte
     text = sentences(
         f"Took {items} from stock for {to}." if asked.quantity > 0 else f"Put back {items} from {to}.",

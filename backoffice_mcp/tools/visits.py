@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 from sqlalchemy import insert, select, update
 
-from backoffice_mcp.desk import Desk, Record, Refusal, joined, sentences
+from backoffice_mcp.desk import Desk, Record, Refusal, job_name, joined, sentences
 from backoffice_mcp.diary import VISITS, Diary, Span, covers, read_local_time, upcoming_visits, visit_label
 from backoffice_mcp.finding import (
     active_technicians,
@@ -63,7 +63,7 @@ def schedule_visit(desk: Desk, asked: Booking) -> VisitResult:
     if overridden:
         desk.note(job.id, f"V-{visit.id}: {overridden}")
     text = sentences(
-        f"{'Moved' if old else 'Booked'} {job.number} {job.site}: {visit_label(desk, visit)}.",
+        f"{'Moved' if old else 'Booked'} {job_name(job)}: {visit_label(desk, visit)}.",
         old and f"It was {old.name or 'unassigned'}, {desk.span(old.starts_at, old.ends_at, desk.zone(job))}.",
         overridden,
         *_cautions(desk, job, visit),
@@ -81,7 +81,7 @@ def cancel_visit(desk: Desk, asked: Cancellation) -> VisitResult:
     cancelled = joined(f"Cancelled {visit_label(desk, visit)}", asked.reason, by=": ")
     desk.note(visit.work_order_id, cancelled)
     job = job_by_id(desk, visit.work_order_id)
-    return _result(desk, f"{cancelled}. {job.number} {job.site} is {standing(job)}.", visit)
+    return _result(desk, f"{cancelled}. {job_name(job)} is {standing(job)}.", visit)
 
 
 def _result(desk: Desk, text: str, visit: Record) -> VisitResult:
@@ -156,7 +156,7 @@ def _conflicts(diary: Diary, technician: Record, span: Span) -> list[str]:
     desk = diary.desk
     first, last = (at.astimezone(desk.office.timezone).date() for at in (span.start, span.end - timedelta(seconds=1)))
     conflicts = [
-        f"{technician.name} has {visit.number} {visit.site}, {desk.span(visit.starts_at, visit.ends_at)}"
+        f"{technician.name} has {job_name(visit)}, {desk.span(visit.starts_at, visit.ends_at)}"
         for visit in diary.clashes(technician, span)
     ]
     conflicts += [f"{technician.name} is off {desk.day(day)}" for day in {first, last} if diary.is_off(technician, day)]

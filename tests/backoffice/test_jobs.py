@@ -75,7 +75,7 @@ async def test_imported_ids_are_found_as_they_came(clerk, company, clock):
 
     assert (await clerk.job("259747"))["work_order"] == "WO259747"
     assert await clerk.finds(text="j-17/B") == ["J-17/b"]
-    assert (await clerk.job("1044"))["site"] == "Mill Canteen"
+    assert (await clerk.job("1044"))["text"].startswith("#1044 Mill Canteen")
     assert (await clerk.job("WO-1044"))["site"] == "Bella Cucina"
     assert "Ask which" in await clerk.is_refused("lookup_work_order", work_order="wo 1044")
 
