@@ -15,6 +15,7 @@ NOT_A_TIME = "is not a time. Write one like 14:30 or 2:30 PM"
 UNLIKE_DAYS = (datetime(2001, 1, 1), datetime(2003, 3, 3))
 EXCEL_EPOCH = datetime(1899, 12, 30)
 
+ISO = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d([-+]\d\d:\d\d)?")
 SERIAL = re.compile(r"\d{5}([.,]\d+)?")
 DAY_AND_TIME = re.compile(r"(.{6,}?)(?:T|,? +(?:at |- |@ )?)(\d\d?(?::\d\d|(?:\.\d\d)? ?[AaPp]\.?[Mm]).*)")
 YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)|(\d{4})(\d\d)(\d\d)")
@@ -41,27 +42,29 @@ class Dates:
 
     def read(self, text: str) -> datetime:
         """Naive, unless the text has an offset. A date alone is midnight."""
-        if SERIAL.fullmatch(text):
-            moment = EXCEL_EPOCH + timedelta(minutes=round(float(text.replace(",", ".")) * 1440))
-        elif parts := DAY_AND_TIME.fullmatch(text):
-            moment = datetime.combine(_day(parts[1], self.day_first), read_time(parts[2]))
-        else:
-            moment = datetime.combine(_day(text, self.day_first), time())
+        try:
+            moment = datetime.fromisoformat(text) if ISO.fullmatch(text) else self._read_spelled(text)
+        except (ValueError, OverflowError):
+            raise BadValue(NOT_A_DATE) from None
         if moment.year not in YEARS:
             raise BadValue(NOT_A_DATE)
         return moment
 
+    def _read_spelled(self, text: str) -> datetime:
+        if SERIAL.fullmatch(text):
+            return EXCEL_EPOCH + timedelta(minutes=round(float(text.replace(",", ".")) * 1440))
+        if parts := DAY_AND_TIME.fullmatch(text):
+            return datetime.combine(_day(parts[1], self.day_first), read_time(parts[2]))
+        return datetime.combine(_day(text, self.day_first), time())
+
 
 @lru_cache(maxsize=8192)
 def _day(text: str, day_first: bool | None) -> date:
-    try:
-        if match := YEAR_FIRST.fullmatch(text):
-            return date(*(int(part) for part in match.groups() if part))
-        if match := YEAR_LAST.fullmatch(text):
-            return _day_with_year_last(*map(int, match.groups()), day_first=day_first)
-        return _day_in_words(text)
-    except (ValueError, OverflowError):
-        raise BadValue(NOT_A_DATE) from None
+    if match := YEAR_FIRST.fullmatch(text):
+        return date(*(int(part) for part in match.groups() if part))
+    if match := YEAR_LAST.fullmatch(text):
+        return _day_with_year_last(*map(int, match.groups()), day_first=day_first)
+    return _day_in_words(text)
 
 
 def _day_with_year_last(first: int, second: int, year: int, *, day_first: bool | None) -> date:
