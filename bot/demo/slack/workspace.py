@@ -94,6 +94,13 @@ class Surface:
     def buttons(self) -> list[str]:
         return [control.label for control in self.controls]
 
+    def control(self, label: str) -> Control:
+        """The first button or menu option whose label starts so."""
+        for control in self.controls:
+            if control.label.startswith(label):
+                return control
+        raise LookupError(f"There is no {label} button on {self!r}")
+
     def __repr__(self) -> str:
         return f"<{self.words!r} {self.buttons}>"
 

@@ -1,0 +1,71 @@
+import { el } from "./dom.js";
+import { destination, go, store } from "./store.js";
+
+const EMOJI = {
+  alarm_clock: "⏰", arrows_counterclockwise: "🔄", bell: "🔔", eyes: "👀", grey_question: "❔", hourglass: "⌛",
+  hourglass_flowing_sand: "⏳", leftwards_arrow_with_hook: "↩️", lock: "🔒", mag: "🔍", memo: "📝", no_entry: "⛔",
+  no_entry_sign: "🚫", package: "📦", pencil2: "✏️", question: "❓", warning: "⚠️", white_check_mark: "✅",
+  heavy_check_mark: "✔️", wrench: "🔧", x: "❌",
+};
+const STYLES = { "*": "strong", _: "em", "~": "s" };
+const TOKEN = new RegExp(
+  [
+    /```\n?(?<block>[^]+?)```/,
+    /`(?<code>[^`\n]+)`/,
+    /^&gt; ?(?<quote>.*)\n?/,
+    /<(?<target>[^<>|]+)(?:\|(?<label>[^<>]*))?>/,
+    /:(?<name>[a-z][a-z0-9_]*):/,
+    /(?<!\w)(?<mark>[*_~])(?<styled>\S(?:.*?\S)??)\k<mark>(?!\w)/,
+  ].map((pattern) => pattern.source).join("|"),
+  "gm",
+);
+
+export const emoji = (name) => (Object.hasOwn(EMOJI, name) ? EMOJI[name] : `:${name}:`);
+export const clock = (date) => date.toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
+export const mention = (sign, id) => el("span", { className: "mention" }, sign + (store.screen.names[id] ?? id));
+const decode = (text) => text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
+
+export function mrkdwn(text) {
+  const nodes = [];
+  let from = 0;
+  for (const match of text.matchAll(TOKEN)) {
+    nodes.push(decode(text.slice(from, match.index)), token(match.groups));
+    from = match.index + match[0].length;
+  }
+  return [...nodes, decode(text.slice(from))];
+}
+
+export function link(href, label) {
+  if (!/^(https?|mailto|tel):/.test(href) || !URL.canParse(href)) return label;
+  const there = destination(new URL(href));
+  if (!there) return el("a", { href, target: "_blank", rel: "noreferrer" }, label);
+  const onclick = (event) => {
+    event.preventDefault();
+    go(there.place, there.thread);
+  };
+  return el("a", { href, onclick }, label);
+}
+
+function token({ block, code, quote, target, label, name, mark, styled }) {
+  if (block) return el("pre", {}, decode(block));
+  if (code) return el("code", {}, decode(code));
+  if (name) return emoji(name);
+  if (mark) return el(STYLES[mark], {}, mrkdwn(styled));
+  return target ? reference(target, label) : el("blockquote", {}, mrkdwn(quote));
+}
+
+function reference(target, label) {
+  const [kind, value, format] = target.split("^");
+  if (kind === "!date") return date(new Date(value * 1000), format);
+  if (kind === "!subteam") return mention("@", value);
+  if ("@#!".includes(target[0])) return mention(target[0] === "#" ? "#" : "@", target.slice(1));
+  return link(decode(target), decode(label ?? target));
+}
+
+function date(when, format) {
+  const days = Math.round((new Date(when).setHours(0, 0, 0, 0) - new Date().setHours(0, 0, 0, 0)) / 86_400_000);
+  const near = { "-1": "yesterday", 0: "today", 1: "tomorrow" }[days];
+  const day = when.toLocaleDateString([], { month: "short", day: "numeric" });
+  return format.replace(/{(\w+)}/g, (_, part) =>
+    part.startsWith("time") ? clock(when) : (part.endsWith("pretty") && near) || day);
+}
