@@ -4,6 +4,7 @@ import click
 
 from bot.commands.backoffice import backoffice
 from bot.commands.data import export, import_
+from bot.commands.demo import demo
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -12,6 +13,7 @@ def main() -> None:
     """A Slack dispatch agent. Nothing that costs money runs without a person's yes."""
 
 
+main.add_command(demo)
 main.add_command(backoffice)
 main.add_command(import_)
 main.add_command(export)
