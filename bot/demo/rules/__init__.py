@@ -2,7 +2,7 @@
 
 from bot.demo.gemini import Prompt, Reply
 from bot.demo.rules import guide
-from bot.demo.rules.intents import respond
+from bot.demo.rules.intents import respond, take_whoever_is_free
 from bot.demo.rules.remarks import remark
 from bot.demo.rules.thread import read_thread
 
@@ -11,4 +11,4 @@ def follow_rules(prompt: Prompt) -> Reply:
     if stage := guide.stage_of(prompt):
         return stage(prompt)
     thread = read_thread(prompt)
-    return respond(thread) if thread.unanswered else remark(thread)
+    return respond(thread) if thread.unanswered else take_whoever_is_free(thread) or remark(thread)

@@ -68,6 +68,14 @@ def respond(thread: Thread) -> Reply:
     return [words, *calls] if words else [*calls] or NOT_UNDERSTOOD
 
 
+def take_whoever_is_free(thread: Thread) -> Reply | None:
+    """A booking that named no technician is refused with the names of those who are free."""
+    for step in thread.results:
+        if free := re.match(r"Name a technician\. Free at that time: ([A-Z]\w+ \w+)", step.result):
+            return use(step.tool, **step.arguments, technician=free[1])
+    return None
+
+
 def _answer(text: str, thread: Thread) -> Reply:
     for pattern, rule in RULES:
         if (match := find(pattern, text)) and (reply := rule(Ask(text, match, thread))):

@@ -64,7 +64,7 @@ def line(words: str) -> Json:
     """An order line from "2 run capacitors for 1043". In "3 kW element", 3 is no quantity."""
     words = re.sub(rf"\s+(for|on|from)\s.*|{JOB}|\b(please|asap)\b|[.?!]+$", "", words, flags=re.IGNORECASE).strip()
     counted = find(rf"^({COUNT})(?: ?[x×])? (?!(?:kw|ton|hp|v)\b)(.+)", words)
-    part = re.sub(r"^((an?|the|some|another|new|more|of)\b\s*)+", "", counted[2] if counted else words, flags=re.I)
+    part = re.sub(r"^((an?|any|the|some|another|new|more|of)\b\s*)+", "", counted[2] if counted else words, flags=re.I)
     return {"part": part.strip(), "quantity": count(counted[1]) if counted else 1}
 
 

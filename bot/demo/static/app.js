@@ -40,7 +40,8 @@ function showThread() {
   const messages = store.screen.messages.filter((each) => (each.thread_ts ?? each.ts) === store.thread);
   thread.hidden = messages.length === 0;
   thread.querySelector("header p").textContent = placeName(store.place);
-  showPane(thread, messages, messages.some(isWaiting) ? store.screen.suggestions.order : []);
+  const orderWaits = messages.some(isWaiting) && /\border\b/i.test(messages[0].text);
+  showPane(thread, messages, orderWaits ? store.screen.suggestions.order : []);
 }
 
 function showPane(pane, messages, suggestions) {
