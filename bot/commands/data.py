@@ -6,7 +6,7 @@ import codecs
 import gc
 import io
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,8 @@ import click
 from bot.errors import SetupError
 
 if TYPE_CHECKING:
-    from datetime import datetime, tzinfo
+    from datetime import datetime
+    from zoneinfo import ZoneInfo
 
     from sqlalchemy import Connection
 
@@ -132,24 +133,28 @@ def export(kind: str, month: str | None) -> None:
             raise click.BadParameter(str(error), param_hint="--month") from None
         if not db.is_sqlite:  # The reader of a pipe may take its time.
             tx.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
-        write_csv(sys.stdout, _rows(tx, kind, office.timezone, period))
+        with closing(_rows(tx, kind, office.timezone, period)) as rows:  # It may also leave early.
+            write_csv(sys.stdout, rows)
 
 
-def _rows(tx: Connection, kind: str, zone: tzinfo, period: tuple[datetime, datetime] | None) -> Iterator[Sequence[str]]:
+def _rows(
+    tx: Connection, kind: str, zone: ZoneInfo, period: tuple[datetime, datetime] | None
+) -> Generator[Sequence[str], None, None]:
     from backoffice_mcp.sheets import exporting
 
     match kind:
         case "work-orders":
-            return exporting.work_order_rows(tx, zone)
+            yield from exporting.work_order_rows(tx, zone)
         case "parts":
-            return exporting.part_rows(tx)
+            yield from exporting.part_rows(tx)
         case "technicians":
-            return exporting.technician_rows(tx)
+            yield from exporting.technician_rows(tx)
         case "purchase-orders":
-            return exporting.purchase_order_rows(tx, zone, period)
-    from bot.ledger import approval_rows
+            yield from exporting.purchase_order_rows(tx, zone, period)
+        case "approvals":
+            from bot.ledger import approval_rows
 
-    return approval_rows(tx, zone, period)
+            yield from approval_rows(tx, zone, period)
 
 
 @contextmanager
