@@ -4,6 +4,7 @@ import pytest
 
 from bot.schema import open_database
 from tests.postgres import Postgres, binaries
+from tests.world import World
 
 
 @pytest.fixture(scope="session")
@@ -28,3 +29,10 @@ def db(database_url):
     database = open_database(database_url)
     yield database
     database.close()
+
+
+@pytest.fixture
+async def world(tmp_path):
+    """The running bot with the sample company, on SQLite."""
+    async with World(f"sqlite:///{tmp_path / 'dispatchbot.db'}") as world:
+        yield world

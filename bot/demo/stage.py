@@ -13,7 +13,7 @@ from bot.demo.page import Page
 from bot.demo.rules import follow_rules
 from bot.demo.slack import Slack
 from bot.schema import open_database
-from bot.settings import Config, Environment
+from bot.settings import Config, Environment, office
 
 
 @asynccontextmanager
@@ -35,7 +35,7 @@ async def demo(port: int = 0, real_gemini: dict[str, Any] | None = None) -> Asyn
 
 def fill_with_sample(database_url: str, config: Config) -> None:
     with closing(open_database(database_url)) as db, db.transaction() as tx:
-        load_sample(tx, config.office(None))
+        load_sample(tx, office(config, Environment()))
 
 
 def slack_settings(slack: Slack, *, http: bool = False) -> dict[str, Any]:

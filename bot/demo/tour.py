@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from rich.console import Console, Group
+from rich.emoji import Emoji
 from rich.panel import Panel
 from rich.text import Text
 
@@ -56,5 +57,5 @@ class Tour:
         labels = [control.label for control in message.controls if control.action["type"] == "button"]
         buttons = [Text("  ".join(f"[{label}]" for label in labels), "bold green")] if labels else []
         title = BOT.name + (f", only to {self._workspace.name_of(message.only_for)}" if message.only_for else "")
-        self._console.print(Panel(Group(Text(message.words), *buttons), title=title, title_align="left"))
+        self._console.print(Panel(Group(Text(Emoji.replace(message.words)), *buttons), title=title, title_align="left"))
         return message
