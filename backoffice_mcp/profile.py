@@ -38,4 +38,5 @@ PROFILE: dict[str, Any] = {
         {"pattern": _BARE_NUMBER, "tool": "lookup_work_order", "argument": "work_order"},
     ],
     "search": {"tool": "search_work_orders", "argument": "text"},
+    "notes": {"tool": "update_work_order", "record": "work_order", "argument": "note"},
 }

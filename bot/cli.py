@@ -5,6 +5,7 @@ import click
 from bot.commands.backoffice import backoffice
 from bot.commands.data import export, import_
 from bot.commands.demo import demo
+from bot.commands.serve import serve
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -14,6 +15,7 @@ def main() -> None:
 
 
 main.add_command(demo)
+main.add_command(serve)
 main.add_command(backoffice)
 main.add_command(import_)
 main.add_command(export)

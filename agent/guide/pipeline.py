@@ -1,0 +1,158 @@
+"""Takes a guide through its stages. Each stage is one commit, so a restart repeats only the one in flight.
+
+The research is stored on the model's own call. Its findings become an ordinary held call, whose yes runs the builder.
+"""
+
+import logging
+from functools import partial
+from typing import Literal
+
+from pydantic import BaseModel
+
+from agent.errors import Refused, TryLater
+from agent.gate import Gate
+from agent.gemini import NoReply, next_attempt
+from agent.guide import specs
+from agent.guide.specialists import Specialists
+from agent.guide.specs import Brief, Finding, Guide
+from agent.records import OWN_SERVER, Call, Kind, State, Terms
+from agent.session import Session, Step
+from agent.store import calls, notices
+from agent.store.leases import Locked
+from agent.tools.toolbox import Toolbox
+
+log = logging.getLogger(__name__)
+
+MAX_ROUNDS = 3
+MAX_NOTE_CHARACTERS = 11_000
+
+_CAPTIONS = {
+    "gatekeeper": "checking the topic",
+    "researcher": "researching (round {round} of {rounds})",
+    "judge": "judging the findings (round {round} of {rounds})",
+}
+
+
+class Progress(BaseModel):
+    stage: Literal["gatekeeper", "researcher", "judge"] = "gatekeeper"
+    topic: str
+    record: str = ""
+    round: int = 1
+    findings: list[Finding] = []
+    objections: list[str] = []
+
+    @property
+    def brief(self) -> Brief:
+        return Brief(topic=self.topic, record=self.record, findings=self.findings)
+
+
+class Guides:
+    def __init__(self, specialists: Specialists, gate: Gate, toolbox: Toolbox) -> None:
+        self._specialists, self._gate, self._toolbox = specialists, gate, toolbox
+
+    def next_step(self, session: Session) -> Step | None:
+        mine = [
+            each for each in session.rows.calls if each.costs_nothing and each.state in (State.READY, State.APPROVED)
+        ]
+        if not mine:
+            return None
+        call = min(mine, key=lambda each: each.due_at)
+        return Step(call.due_at, partial(self._take_stage, session, call), repeatable=True)
+
+    async def _take_stage(self, session: Session, call: Call) -> None:
+        try:
+            if call.hold:
+                brief = Brief.model_validate(call.arguments)
+                await session.commit(self._publish, call, brief, await self._specialists.build(brief))
+            elif call.progress is None:
+                await session.commit(_go_on, call, Progress.model_validate(call.arguments))
+            else:
+                await self._investigate(session, call, Progress.model_validate(call.progress))
+        except (NoReply, TryLater, Refused) as error:
+            log.warning("guide stage failed", extra=call.log_fields)
+            await session.commit(_stumble, call, error)
+        else:
+            log.info("guide stage done", extra=call.log_fields)
+
+    async def _investigate(self, session: Session, call: Call, at: Progress) -> None:
+        if at.stage == "gatekeeper":
+            screening = await self._specialists.screen(at.topic, at.record)
+            if not screening.accepted:
+                return await session.commit(_stop, call, f"I will not write that guide. {screening.advice}")
+            at.stage, at.topic = "researcher", screening.topic or at.topic
+        elif at.stage == "researcher":
+            at.findings = await self._specialists.research(at.topic, at.record, at.findings, at.objections)
+            at.stage = "judge"
+        else:
+            verdict = await self._specialists.judge(at.brief)
+            if verdict.passed:
+                return await self._ask_a_person(session, call, at.brief)
+            if at.round == MAX_ROUNDS:
+                missing = "".join(f"\n- {objection}" for objection in verdict.objections)
+                text = (
+                    f"After {MAX_ROUNDS} rounds of research, there is not enough for a guide. Still missing:{missing}"
+                )
+                return await session.commit(_stop, call, text)
+            at.stage, at.round, at.objections = "researcher", at.round + 1, verdict.objections
+        return await session.commit(_go_on, call, at)
+
+    async def _ask_a_person(self, session: Session, call: Call, brief: Brief) -> None:
+        build = Call(call.origin, OWN_SERVER, specs.BUILD, brief.model_dump(exclude_defaults=True), step=call.step)
+        terms = Terms(quote=specs.quote(build.arguments), requesters=[call.origin.author])
+        await self._gate.vet(build, terms)
+
+        def change(row: Locked) -> None:
+            hold = self._gate.hold(row, build, terms)
+            calls.move(row, call, State.DONE, f"The findings await approval as {hold.label}.", prompts=False)
+            notices.show_progress(row, call, f"Repair guide: research finished. The findings are on {hold.label}.")
+
+        await session.commit(change)
+
+    def _publish(self, row: Locked, call: Call, brief: Brief, guide: Guide) -> None:
+        if not calls.move(row, call, State.DONE, "The guide is posted in the conversation.", prompts=False):
+            return  # Withdrawn while it was being written.
+        text = _markdown(brief, guide)
+        notices.reply(row, call.origin, Kind.ANSWER, text)
+        server = next((each for each in self._toolbox.servers.values() if each.config.notes), None)
+        if brief.record and server and (notes := server.config.notes):
+            size = MAX_NOTE_CHARACTERS
+            for start in range(0, len(text), size):
+                arguments = {notes.record: brief.record, notes.argument: text[start : start + size]}
+                calls.add(row, Call(call.origin, server.name, notes.tool, arguments, target=server.target))
+
+
+def _go_on(row: Locked, call: Call, at: Progress) -> None:
+    calls.amend(row, call, progress=at.model_dump(), attempts=0, due_at=row.now)
+    notices.show_progress(row, call, f"Repair guide: {_CAPTIONS[at.stage].format(round=at.round, rounds=MAX_ROUNDS)}…")
+
+
+def _stop(row: Locked, call: Call, text: str) -> None:
+    if calls.move(row, call, State.FAILED, text, prompts=False):
+        notices.reply(row, call.origin, Kind.ANSWER, text)
+        if not call.hold:
+            notices.show_progress(row, call, "Repair guide: stopped.")
+
+
+def _stumble(row: Locked, call: Call, error: Exception) -> None:
+    if retry := next_attempt(error, call.attempts):
+        calls.amend(row, call, attempts=retry[0], due_at=row.now + retry[1])
+    else:
+        _stop(row, call, f"I could not finish the guide. {error}")
+
+
+def _markdown(brief: Brief, guide: Guide) -> str:
+    sections = {
+        "Safety": guide.safety,
+        "Tools": guide.tools,
+        "Parts": guide.parts,
+        "Steps": guide.steps,
+        "Checks": guide.checks,
+        "Sources": list(dict.fromkeys(finding.source for finding in brief.findings)),
+    }
+    text = f"# Repair guide: {' '.join(brief.topic.split())}"
+    for heading, items in sections.items():
+        lines = [
+            f"{f'{n}.' if heading == 'Steps' else '-'} {' '.join(item.split())}" for n, item in enumerate(items, 1)
+        ]
+        text += f"\n\n## {heading}\n" + ("\n".join(lines) or "None.")
+    return text

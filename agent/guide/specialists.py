@@ -1,0 +1,99 @@
+"""Each specialist is one question to the model, with a structured answer."""
+
+import asyncio
+import json
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from agent import transcript
+from agent.errors import Refused, TryLater
+from agent.gemini import Gemini, NoReply, Reply
+from agent.guide import specs
+from agent.guide.specs import Brief, Evidence, Finding, Guide, Research, Screening, Verdict
+from agent.records import Json
+from agent.tools import lookups, schemas
+from agent.tools.server import Outcome
+from agent.tools.toolbox import Access, Tool, Toolbox
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+RESEARCH_STEPS = 6
+
+
+class Specialists:
+    def __init__(self, gemini: Gemini, toolbox: Toolbox) -> None:
+        self._gemini, self._toolbox = gemini, toolbox
+
+    async def screen(self, topic: str, record: str) -> Screening:
+        found = await self._named_records(f"{record} {topic}")
+        return await self._ask(specs.GATEKEEPER, Screening, topic, *found.values())
+
+    async def research(self, topic: str, record: str, earlier: list[Finding], objections: list[str]) -> list[Finding]:
+        tools = {name: tool for name, tool in (await self._toolbox.offered()).items() if _only_reads(tool)}
+        found = await self._named_records(f"{record} {topic}")
+        task = {"topic": topic, "job": record, "findings": [each.model_dump() for each in earlier]}
+        contents = [_said(json.dumps(task | {"objections": objections}, ensure_ascii=False), *found.values())]
+        consulted = {name for name, tool in tools.items() if any(tool.name == used for used, _ in found)}
+        for step in range(1, RESEARCH_STEPS + 1):
+            declarations = [tool.declaration for tool in tools.values() if step < RESEARCH_STEPS]
+            reply = await self._gemini.reply(specs.RESEARCHER, contents, declarations, _schema(Research))
+            if not reply.calls:
+                return [_sourced(each, consulted, earlier) for each in _parsed(reply, Research).findings]
+            outcomes = await asyncio.gather(*(_read(tools, call) for call in reply.calls))
+            answered = list(zip(reply.calls, outcomes, strict=True))
+            consulted |= {call["name"] for call, outcome in answered if outcome.ok}
+            parts = [transcript.function_response(transcript.name_and_id(c), o.text, o.ok) for c, o in answered]
+            contents += [reply.content, {"role": "user", "parts": parts}]
+        raise NoReply("The research did not come to an end.")
+
+    async def judge(self, brief: Brief) -> Verdict:
+        return await self._ask(specs.JUDGE, Verdict, brief.model_dump_json())
+
+    async def build(self, brief: Brief) -> Guide:
+        return await self._ask(specs.BUILDER, Guide, brief.model_dump_json())
+
+    async def _ask(self, system: str, shape: type[Shape], *words: str) -> Shape:
+        return _parsed(await self._gemini.reply(system, [_said(*words)], schema=_schema(shape)), shape)
+
+    async def _named_records(self, text: str) -> dict[tuple[str, str], str]:
+        """By the tool that read each, and its id."""
+        found = await lookups.read_ahead(self._toolbox, text)
+        return {(query.use.tool, query.text): transcript.record(query.text, outcome.text) for query, outcome in found}
+
+
+def _only_reads(tool: Tool) -> bool:
+    return tool.access == Access.READ and not tool.is_quote
+
+
+async def _read(tools: dict[str, Tool], call: Json) -> Outcome:
+    if not (tool := tools.get(call["name"])):
+        return Outcome(False, f"Research may not use {call['name']}.")
+    try:
+        tool.check(call.get("args", {}))
+        return await tool.server.read(tool.name, call.get("args", {}))
+    except (Refused, TryLater) as error:
+        return Outcome(False, str(error))
+
+
+def _sourced(evidence: Evidence, consulted: set[str], earlier: list[Finding]) -> Finding:
+    """A source counts only if its tool really answered, in this round or when the finding was first made."""
+    if evidence.tool in consulted:
+        return Finding(text=evidence.text, source=f"{evidence.reference} ({evidence.tool})".strip())
+    kept = next((finding for finding in earlier if finding.text == evidence.text), None)
+    return kept or Finding(text=evidence.text, source=specs.OWN_KNOWLEDGE)
+
+
+def _said(*words: str) -> Json:
+    return {"role": "user", "parts": [{"text": text} for text in words]}
+
+
+def _schema(shape: type[BaseModel]) -> Json:
+    return schemas.lean(shape.model_json_schema())
+
+
+def _parsed(reply: Reply, shape: type[Shape]) -> Shape:
+    try:
+        return shape.model_validate_json(reply.text)
+    except ValidationError:
+        raise TryLater("Gemini's answer was not in the form that I asked for.") from None

@@ -1,0 +1,132 @@
+"""What becomes of the calls in a model's reply: read now, run unasked, put to people, or sent back."""
+
+import asyncio
+from dataclasses import dataclass, replace
+
+from agent import transcript
+from agent.errors import Refused, TryLater
+from agent.gate import Gate, NobodyCanApprove, terms_after, with_cautions
+from agent.guide import specs
+from agent.records import OWN_SERVER, Call, Json, Kind, Origin, State, Terms
+from agent.store import calls, notices
+from agent.store.leases import Locked
+from agent.tools import schemas
+from agent.tools.toolbox import Access, Tool
+
+MAX_CALLS = 20
+
+WITHDRAW: Json = {
+    "name": "withdraw_request",
+    "description": "Take back a request that awaits approval.",
+    "parametersJsonSchema": {
+        "type": "object",
+        "properties": {"request": {"type": "string", "description": "Such as A-12"}},
+        "required": ["request"],
+    },
+}
+OWN_TOOLS = [WITHDRAW, specs.WRITE_GUIDE]
+_CHECKS = {tool["name"]: schemas.checker(tool["parametersJsonSchema"]) for tool in OWN_TOOLS}
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A call, with all that the network had to say about it. Nothing has been changed yet."""
+
+    call: Call
+    terms: Terms | None = None
+    withdraws: Call | None = None
+    tell_people: bool = False
+
+
+class Intake:
+    def __init__(self, gate: Gate, tools: dict[str, Tool], earlier: list[Call]) -> None:
+        self._gate, self._tools, self._earlier = gate, tools, earlier
+
+    async def examine(self, function_calls: list[Json], origin: Origin, step: int) -> list[Proposal]:
+        asked = [
+            Call(
+                origin, OWN_SERVER, each["name"], each.get("args", {}), asked_as=transcript.name_and_id(each), step=step
+            )
+            for each in function_calls
+        ]
+        surplus = [Proposal(_failed(call, f"Not run: at most {MAX_CALLS} calls a step.")) for call in asked[MAX_CALLS:]]
+        return [*await asyncio.gather(*map(self._examine, asked[:MAX_CALLS])), *surplus]
+
+    def store(self, row: Locked, proposals: list[Proposal]) -> None:
+        """Withdrawals are judged first: a correction must never stand beside an order that could not be stopped."""
+        leaving = [calls.get(row.tx, old_id) for old_id in {each.withdraws.id for each in proposals if each.withdraws}]
+        late = {old.id for old in leaving if old.state not in (State.HELD, State.APPROVED)}
+        replaceable = [old for old in leaving if old.id not in late]
+        stuck = any(each.call.tool == WITHDRAW["name"] and not each.withdraws for each in proposals) or bool(late)
+        asks = any(each.terms for each in proposals) and not stuck
+        for each in proposals:
+            if each.withdraws:
+                calls.add(row, _withdrawal(each.call, each.withdraws.id in late, quietly=asks))
+            elif each.terms and stuck:
+                calls.add(row, _failed(each.call, "Not asked, since the earlier request could not be withdrawn."))
+            elif each.terms:
+                self._ask(row, each.call, each.terms, replaceable)
+            else:
+                calls.add(row, each.call)
+                if each.tell_people:
+                    notices.reply(row, each.call.origin, Kind.ALERT, each.call.result)
+        for old in replaceable:
+            by = proposals[0].call.origin.author
+            calls.move(row, old, State.WITHDRAWN, f"Withdrawn by {by.name}; it did not run.", by)
+
+    def _ask(self, row: Locked, call: Call, terms: Terms, replaceable: list[Call]) -> None:
+        old = next((old for old in replaceable if (old.server, old.tool) == (call.server, call.tool)), None)
+        try:
+            if old and old.hold:
+                author = call.origin.author
+                terms = terms_after(old.hold, terms.quote, f"Changed by {author.name}.", author)
+                self._gate.replace(row, old, call, with_cautions(row, call, terms, old), author)
+                replaceable.remove(old)
+            else:
+                self._gate.hold(row, call, with_cautions(row, call, terms))
+        except Refused as refusal:
+            calls.add(row, _failed(call, str(refusal)))
+
+    async def _examine(self, call: Call) -> Proposal:
+        try:
+            if check := _CHECKS.get(call.tool):
+                check(call.arguments)
+                return await self._withdrawing(call) if call.tool == WITHDRAW["name"] else Proposal(call)
+            if not (tool := self._tools.get(call.tool)):
+                raise Refused(f"There is no tool called {call.tool}.")
+            call = replace(call, server=tool.server.name, tool=tool.name, target=tool.server.target)
+            return await self._using(tool, call)
+        except (Refused, TryLater) as error:
+            return Proposal(_failed(call, str(error)), tell_people=isinstance(error, NobodyCanApprove))
+
+    async def _using(self, tool: Tool, call: Call) -> Proposal:
+        if tool.access == Access.HELD:
+            terms = Terms(quote=await self._gate.quote(tool, call), requesters=[call.origin.author])
+            await self._gate.vet(call, terms)
+            return Proposal(call, terms)
+        tool.check(call.arguments)
+        if tool.access == Access.READ:
+            outcome = await tool.server.read(tool.name, call.arguments)
+            state, records = State.DONE if outcome.ok else State.FAILED, tool.server.records_in(call.arguments, outcome)
+            return Proposal(replace(call, state=state, result=outcome.text, records=records, prompts=True))
+        if any(call.repeats(old) and old.state == State.UNKNOWN and old.origin == call.origin for old in self._earlier):
+            raise Refused("Not repeated: the same call may already have run. A person must check first.")
+        return Proposal(call)
+
+    async def _withdrawing(self, call: Call) -> Proposal:
+        label = call.arguments["request"].strip().upper()
+        for old in self._earlier:
+            if old.hold and old.hold.label == label:
+                await self._gate.require_a_say(old, old.hold, call.origin.author)
+                return Proposal(call, withdraws=old)
+        raise Refused(f"No request {label} is waiting in this conversation.")
+
+
+def _failed(call: Call, reason: str) -> Call:
+    return replace(call, state=State.FAILED, result=reason, prompts=True)
+
+
+def _withdrawal(call: Call, too_late: bool, quietly: bool) -> Call:
+    if too_late:
+        return _failed(call, "Too late: it had already been decided.")
+    return replace(call, state=State.DONE, result="Withdrawn.", prompts=not quietly)

@@ -1,0 +1,141 @@
+"""Asks the model what comes next. All up to the commit only reads, so a crash repeats nothing that matters."""
+
+import logging
+from dataclasses import dataclass, field, replace
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from agent import metrics, transcript
+from agent.errors import TryLater
+from agent.gate import Gate
+from agent.gemini import Blocked, Gemini, HistoryRefused, NoReply, Reply, next_attempt
+from agent.intake import OWN_TOOLS, Intake, Proposal
+from agent.prompt import SYSTEM
+from agent.records import Call, Json, Kind, Message, Origin, State
+from agent.session import LeaseLost, Session, Step
+from agent.store import calls, leases, messages, notices, turns
+from agent.store.leases import Locked
+from agent.tools import lookups
+from agent.tools.toolbox import Tool, Toolbox
+
+log = logging.getLogger(__name__)
+
+MAX_STEPS = 12
+
+
+@dataclass
+class Question:
+    """One call to the model: what prompted it, and what the model is shown."""
+
+    origin: Origin
+    step: int
+    calls: list[Call]
+    message: Message | None = None
+    history: list[Json] = field(default_factory=list)
+    words: list[str] = field(default_factory=list)
+    read_ahead: list[Call] = field(default_factory=list)
+
+    @property
+    def news(self) -> list[Json]:
+        return transcript.news(self.history, self.calls, self.words)
+
+
+class Thinker:
+    def __init__(self, gemini: Gemini, gate: Gate, toolbox: Toolbox, timezone: ZoneInfo) -> None:
+        self._gemini, self._gate, self._toolbox, self._timezone = gemini, gate, toolbox, timezone
+
+    def next_step(self, session: Session) -> Step | None:
+        """Results come before the next message, so that messages are handled one at a time."""
+        rows = session.rows
+        if any(map(_holds_up_its_step, rows.calls)):
+            return None
+        if prompting := [call for call in rows.calls if call.prompts]:
+            question = Question(prompting[-1].origin, prompting[-1].step + 1, rows.calls)
+        elif rows.messages:
+            question = Question(rows.messages[0].origin, 1, rows.calls, rows.messages[0])
+        else:
+            return None
+        return Step(rows.conversation.model_due_at, partial(self._think, session, question), repeatable=True)
+
+    async def _think(self, session: Session, question: Question) -> None:
+        recent = await session.db.read(turns.latest, session.lease.conversation)
+        starts_afresh = session.rows.conversation.private and question.message
+        question.history = transcript.window(recent, idle_until=session.rows.now if starts_afresh else None)
+        try:
+            tools = await self._toolbox.offered()
+            await self._gather_words(question)
+            reply = await self._ask(question, tools)
+            intake = Intake(self._gate, tools, question.calls)
+            proposals = await intake.examine(reply.calls, question.origin, question.step)
+            await session.commit(_save, question, reply, intake, proposals)
+        except LeaseLost:
+            raise
+        except Exception as error:
+            expected = isinstance(error, NoReply | TryLater)
+            fields = {"conversation": session.lease.conversation, "cause": str(error) if expected else None}
+            log.warning("model failed", exc_info=not expected, extra=fields)
+            await session.commit(_stumble, question, error if expected else TryLater("I ran into a fault of my own."))
+            return
+        log.info("model replied", extra={"conversation": session.lease.conversation, "calls": len(proposals)})
+        if question.message:
+            metrics.WAIT.labels("reply").observe(max(session.rows.now - question.message.sent_at, 0))
+
+    async def _gather_words(self, question: Question) -> None:
+        if not question.message:
+            return
+        question.words.append(transcript.spoken(question.message, self._timezone))
+        for query, outcome in await lookups.read_ahead(self._toolbox, question.message.text):
+            question.words.append(transcript.record(query.text, outcome.text))
+            call = Call(question.origin, query.server.name, query.use.tool, query.arguments, state=State.DONE)
+            records = query.server.records_in(query.arguments, outcome)
+            question.read_ahead.append(replace(call, told=State.DONE, records=records))
+        question.words += [
+            f"[Update] The {name} server is down; its tools are missing." for name in self._toolbox.missing
+        ]
+
+    async def _ask(self, question: Question, tools: dict[str, Tool]) -> Reply:
+        if question.step > MAX_STEPS:
+            raise NoReply(f"I stopped after {MAX_STEPS} steps without finishing. Ask for the rest in smaller pieces.")
+        declarations = [*(tool.declaration for tool in tools.values() if not tool.is_quote), *OWN_TOOLS]
+        try:
+            return await self._gemini.reply(SYSTEM, [*question.history, *question.news], declarations)
+        except HistoryRefused:
+            if not question.history:
+                raise
+        retold = replace(question, history=[], words=[transcript.summary(question.history), *question.words])
+        reply = await self._gemini.reply(SYSTEM, retold.news, declarations)
+        question.history, question.words = retold.history, retold.words
+        return reply
+
+
+def _holds_up_its_step(call: Call) -> bool:
+    """The model waits for a free write, but never for a person or a guide."""
+    return call.state in (State.READY, State.RUNNING) and not call.hold and not call.costs_nothing
+
+
+def _save(row: Locked, question: Question, reply: Reply, intake: Intake, proposals: list[Proposal]) -> None:
+    _close(row, question, [*question.news, reply.content])
+    if reply.text:
+        notices.reply(row, question.origin, Kind.ANSWER, reply.text)
+    intake.store(row, proposals)
+
+
+def _stumble(row: Locked, question: Question, error: Exception) -> None:
+    if retry := next_attempt(error, row.model_attempts):
+        leases.retry_model(row, retry[0], row.now + retry[1])
+        return
+    if isinstance(error, Blocked):  # Whatever set off the filter must not be sent again with every later message.
+        question = replace(question, words=[], calls=[replace(call, result="(withheld)") for call in question.calls])
+    _close(row, question, question.news)
+    advice = " I tried several times and have stopped. Please ask again later." if isinstance(error, TryLater) else ""
+    notices.reply(row, question.origin, Kind.NOTE, f"{error}{advice}")
+
+
+def _close(row: Locked, question: Question, contents: list[Json]) -> None:
+    turns.append(row, contents, fresh=not question.history)
+    calls.mark_told(row, question.calls)
+    leases.retry_model(row, 0, 0)
+    if question.message:
+        messages.mark_handled(row, question.message)
+    if question.read_ahead:
+        calls.add(row, *question.read_ahead)

@@ -1,0 +1,77 @@
+"""`advance`: the one function that moves a conversation on. After a crash or a deploy it simply runs again."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from agent.session import Lane, LeaseLost, Session, Step
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Rest:
+    until: float | None
+    """When there is next something to do, unless a person acts first."""
+    stumbled: bool
+
+
+async def advance(session: Session, lanes: Sequence[Lane]) -> Rest:
+    """Take each lane's steps until none is due. Lanes run side by side, so a hung model holds up no approved call."""
+    working = list(lanes)
+    running: dict[Lane, tuple[Step, asyncio.Task[None]]] = {}
+    try:
+        while not session.stopping:
+            if session.stale:
+                await session.refresh()
+            session.stirred.clear()
+            for lane in [lane for lane, (_, task) in running.items() if task.done()]:
+                if _failed(session, running.pop(lane)[1]):
+                    working.remove(lane)  # The other lanes go on.
+            later = []
+            for lane in working:
+                if lane in running or (step := lane.next_step(session)) is None:
+                    continue
+                if step.due_at > session.rows.now:
+                    later.append(step.due_at)
+                else:
+                    running[lane] = step, _start(session, step)
+            if not running:
+                return Rest(min(later, default=None), stumbled=len(working) < len(lanes))
+            await _stirred(session, until=min(later, default=None))
+        return Rest(session.rows.now, stumbled=False)
+    finally:
+        await _wind_down(list(running.values()))
+
+
+def _start(session: Session, step: Step) -> asyncio.Task[None]:
+    task = asyncio.create_task(step.run())
+    task.add_done_callback(lambda _: session.stirred.set())
+    return task
+
+
+def _failed(session: Session, task: asyncio.Task[None]) -> bool:
+    error = task.exception()
+    if isinstance(error, LeaseLost):
+        raise error
+    if error:
+        log.error("step failed", exc_info=error, extra={"conversation": session.lease.conversation})
+    return error is not None
+
+
+async def _stirred(session: Session, until: float | None) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(None if until is None else until - session.rows.now):
+            if not session.stale and not session.stopping:
+                await session.stirred.wait()
+
+
+async def _wind_down(running: list[tuple[Step, asyncio.Task[None]]]) -> None:
+    """A call or a post that is already on the network is heard out, so that its result is kept."""
+    this = asyncio.current_task()
+    for step, task in running:
+        if step.repeatable or (this and this.cancelling()):
+            task.cancel()
+    await asyncio.gather(*(task for _, task in running), return_exceptions=True)

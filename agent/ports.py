@@ -1,0 +1,45 @@
+"""What the agent needs from whoever runs it. Addresses are opaque here, except that a person's id is one."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Protocol, TypeVar, TypeVarTuple
+
+from sqlalchemy import Connection
+
+from agent.records import Notice, Request
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+
+class Database(Protocol):
+    async def run(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T: ...
+
+    async def read(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T: ...
+
+
+class Directory(Protocol):
+    """Who is who today. Both methods raise `TryLater` when they cannot tell."""
+
+    async def members(self, names: Iterable[str]) -> set[str]:
+        """The ids of the people whom these users and groups stand for."""
+
+    async def in_good_standing(self, person_id: str) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Posted:
+    ref: str
+    link: str | None = None
+
+
+class Outlet(Protocol):
+    """Shows things to people. `post` and `update` raise `TryLater` or `Bounced`."""
+
+    async def post(self, notice: Notice, request: Request | None, *, look_first: bool) -> Posted:
+        """With `look_first`, an earlier attempt may have arrived."""
+
+    async def update(self, notice: Notice, request: Request | None) -> None: ...
+
+    async def show_work(self, message: str, working: bool) -> None:
+        """Put up or take down the sign of work on a message, if that is possible."""

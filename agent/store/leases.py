@@ -1,0 +1,108 @@
+"""A conversation's row is its lock, its place in the queue and its lease."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, Double, bindparam, case, select, update
+
+from agent.records import new_id
+from agent.tables import Now, conversations
+
+LEASE_SECONDS = 20
+
+_row = conversations.c
+_THIS = _row.id == bindparam("conversation")
+_LOCK = select(conversations, Now().label("now")).where(_THIS).with_for_update(key_share=True)
+_WAKE = (
+    update(conversations)
+    .where(_THIS)
+    .values(wakes=_row.wakes + 1, due_at=case((_row.lease.is_(None), Now()), else_=_row.due_at))
+)
+_DUE = (
+    select(_row.id)
+    .where(_row.due_at <= select(Now()).scalar_subquery())  # Read once, the clock can bound an index scan.
+    .order_by(_row.due_at)
+    .limit(bindparam("most"))
+    .with_for_update(skip_locked=True, key_share=True)
+    .cte()
+    .prefix_with("MATERIALIZED")
+)
+_CLAIM = (
+    update(conversations)
+    .where(_row.id.in_(select(_DUE.c.id)))
+    .values(lease=bindparam("token"), due_at=Now() + LEASE_SECONDS)
+    .returning(conversations, Now().label("now"))
+)
+_OURS = _row.id.in_(bindparam("ids")) & _row.lease.in_(bindparam("tokens"))
+_RENEW = (
+    update(conversations)
+    .where(_row.id.in_(select(_row.id).where(_OURS).with_for_update(skip_locked=True, key_share=True)))
+    .values(due_at=Now() + LEASE_SECONDS)
+)
+_WAKES = select(_row.id, _row.lease, _row.wakes).where(_OURS)
+_RELEASE = (
+    update(conversations)
+    .where(_THIS, _row.lease == bindparam("token"))
+    .values(
+        lease=None,
+        due_at=case((_row.wakes == bindparam("seen"), bindparam("next_at", type_=Double)), else_=Now()),
+    )
+    .returning(_row.wakes)
+)
+_SET = update(conversations).where(_THIS)
+
+
+@dataclass(frozen=True)
+class Lease:
+    conversation: str
+    token: str
+
+
+@dataclass
+class Locked:
+    """A transaction that holds a conversation's row. Without that, two votes at once would each count one."""
+
+    tx: Connection
+    id: str
+    private: bool
+    due_at: float | None
+    lease: str | None
+    wakes: int
+    failures: int
+    model_attempts: int
+    model_due_at: float
+    now: float
+
+
+def lock(tx: Connection, conversation: str) -> Locked:
+    return Locked(tx, *tx.execute(_LOCK, {"conversation": conversation}).one())
+
+
+def wake(row: Locked) -> None:
+    """Make the conversation due, or tell the holder of its lease to look again."""
+    row.tx.execute(_WAKE, {"conversation": row.id})
+
+
+def retry_model(row: Locked, attempts: int, due_at: float) -> None:
+    if (row.model_attempts, row.model_due_at) != (attempts, due_at):
+        row.model_attempts, row.model_due_at = attempts, due_at
+        row.tx.execute(_SET, {"conversation": row.id, "model_attempts": attempts, "model_due_at": due_at})
+
+
+def claim(tx: Connection, most: int) -> list[tuple[Lease, Locked]]:
+    """A lease that has run out is due like anything else, so the dead need no reaper."""
+    token = new_id()
+    claimed = tx.execute(_CLAIM, {"token": token, "most": most}).all()
+    return [(Lease(each.id, token), Locked(tx, **each._asdict())) for each in claimed]
+
+
+def renew(tx: Connection, leases: list[Lease]) -> dict[Lease, int]:
+    """The wake counter of each conversation that is still ours."""
+    ours = {"ids": [lease.conversation for lease in leases], "tokens": list({lease.token for lease in leases})}
+    tx.execute(_RENEW, ours)
+    return {Lease(conversation, token): wakes for conversation, token, wakes in tx.execute(_WAKES, ours)}
+
+
+def release(tx: Connection, lease: Lease, seen: int, next_at: float | None, failures: int) -> bool:
+    """Whether it was woken since its holder saw the counter at `seen`. If so, it stays due."""
+    held = {"conversation": lease.conversation, "token": lease.token}
+    return tx.scalar(_RELEASE, held | {"seen": seen, "next_at": next_at, "failures": failures}) not in (seen, None)

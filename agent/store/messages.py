@@ -1,0 +1,74 @@
+"""What people said."""
+
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, exists, func, insert, select, text, update
+
+from agent.errors import Refused
+from agent.records import Json, Message, Origin, Person
+from agent.store import leases
+from agent.store.leases import Locked
+from agent.tables import UNREAD, Now, messages
+
+MAX_CHARACTERS = 12_000
+
+_row = messages.c
+_OPEN = text(
+    "INSERT INTO conversations (id, private, wakes, failures, model_attempts, model_due_at)"
+    " VALUES (:id, :private, 0, 0, 0, 0) ON CONFLICT DO NOTHING"
+)
+_RECENT = _row.sent_at > select(Now() - 60).scalar_subquery()
+_SEEN_AND_RATE = select(
+    exists().where(_row.message == bindparam("message")),
+    select(func.count()).where(_row.author == bindparam("author"), _RECENT).scalar_subquery(),
+)
+_ADD = insert(messages)
+_UNREAD = select(messages).where(_row.conversation == bindparam("conversation"), UNREAD).order_by(_row.seq).limit(5)
+_HANDLED = update(messages).where(_row.message == bindparam("key")).values(handled=True)
+_HAS_SPOKEN = select(exists().where(_row.conversation == bindparam("conversation"), _row.author == bindparam("author")))
+
+
+def receive(tx: Connection, conversation: str, message: Message, private: bool, per_minute: int) -> bool:
+    """Store a message and make its conversation due. False if it came before."""
+    if len(message.text) > MAX_CHARACTERS:
+        raise Refused(
+            f"That message has {len(message.text):,} characters and I read up to {MAX_CHARACTERS:,}, "
+            "so I did nothing. Send it in shorter parts."
+        )
+    tx.execute(_OPEN, {"id": conversation, "private": private})
+    row, origin = leases.lock(tx, conversation), origin_columns(message.origin)
+    seen, rate = tx.execute(_SEEN_AND_RATE, origin).one()
+    if seen:
+        return False
+    if rate >= per_minute:
+        raise TooMany(f"You sent {rate:,} messages in the last minute, so I skipped this one. Send it again shortly.")
+    tx.execute(_ADD, origin | {"conversation": conversation, "text": message.text, "sent_at": message.sent_at})
+    leases.wake(row)
+    return True
+
+
+class TooMany(Refused):
+    """One person is past the rate limit."""
+
+
+def has_spoken(tx: Connection, conversation: str, author: str) -> bool:
+    return bool(tx.scalar(_HAS_SPOKEN, {"conversation": conversation, "author": author}))
+
+
+def unread(row: Locked) -> list[Message]:
+    """The oldest few."""
+    found = row.tx.execute(_UNREAD, {"conversation": row.id})
+    return [Message(origin_of(each), each.text, each.sent_at) for each in found]
+
+
+def mark_handled(row: Locked, message: Message) -> None:
+    row.tx.execute(_HANDLED, {"key": message.origin.message})
+
+
+def origin_columns(origin: Origin) -> Json:
+    author = origin.author
+    return {"message": origin.message, "address": origin.address, "author": author.id, "author_name": author.name}
+
+
+def origin_of(row: Row[*tuple[Any, ...]]) -> Origin:
+    return Origin(row.message, row.address, Person(row.author, row.author_name))

@@ -1,0 +1,90 @@
+"""The outbox. A notice is written with the change that it reports, and delivered until it has arrived."""
+
+from dataclasses import fields
+
+from sqlalchemy import Double, bindparam, case, func, insert, select, update
+
+from agent.ports import Posted
+from agent.records import Call, Kind, Notice, Origin, new_id
+from agent.store.leases import Locked
+from agent.tables import notices
+
+_row = notices.c
+_NOW = bindparam("now", type_=Double)
+_THIS = _row.id == bindparam("notice")
+_CARDS = (_row.call_id == bindparam("call")) & (_row.kind == Kind.CARD.value)
+_ADD = insert(notices)
+_SET = update(notices).where(_THIS)
+_DUE = (
+    select(*(_row[field.name] for field in fields(Notice)))
+    .where(_row.conversation == bindparam("conversation"), _row.due_at.is_not(None))
+    .order_by(_row.seq)
+)
+_REDRAW = update(notices).where(_CARDS, _row.address != "").values(version=_row.version + 1)
+_SHOWN = _SET.values(
+    attempts=0, due_at=case((_row.version == bindparam("shown"), None), else_=func.coalesce(_row.due_at, _NOW))
+)
+
+
+def add(row: Locked, kind: Kind, address: str, text: str = "", **columns: str | None) -> None:
+    notice = {"id": new_id(), "conversation": row.id, "kind": kind, "address": address, "text": text}
+    row.tx.execute(_ADD, notice | columns | {"due_at": row.now, "created_at": row.now})
+
+
+def reply(row: Locked, origin: Origin, kind: Kind, text: str = "", call_id: str | None = None) -> None:
+    add(row, kind, origin.address, text, person=origin.author.id, message=origin.message, call_id=call_id)
+
+
+def alert(row: Locked, call: Call, news: str) -> None:
+    """Call the requester's attention to a request, since the redrawing of a card notifies nobody."""
+    assert call.hold
+    reply(row, call.origin, Kind.ALERT, f"{call.hold.label} ({call.hold.terms.quote.title[:200]}) {news}")
+
+
+def summon(row: Locked, call_id: str, why: str = "") -> None:
+    """Send each person who may decide a card of their own."""
+    add(row, Kind.SUMMONS, "approvers", why, call_id=call_id)
+
+
+def show_progress(row: Locked, call: Call, text: str) -> None:
+    """One message for each call, rewritten as the work goes on."""
+    rewrite = update(notices).where(_row.call_id == call.id, _row.kind == Kind.PROGRESS)
+    if not row.tx.execute(rewrite.values(text=text, version=_row.version + 1, due_at=row.now)).rowcount:
+        reply(row, call.origin, Kind.PROGRESS, text, call.id)
+
+
+def redraw(row: Locked, call_id: str, delay: float = 0) -> None:
+    """Every copy of the card is out of date."""
+    row.tx.execute(_REDRAW, {"call": call_id, "due_at": row.now + delay})
+
+
+def redraw_one(row: Locked, call_id: str, ref: str) -> None:
+    row.tx.execute(_REDRAW.where(_row.ref == ref, _row.due_at.is_(None)), {"call": call_id, "due_at": row.now})
+
+
+def adopt(row: Locked, call_id: str, ref: str) -> None:
+    """Take charge of a copy of a card that was posted twice, so that it settles with the others."""
+    known = row.tx.execute(select(_row.ref, _row.due_at).where(_CARDS), {"call": call_id}).all()
+    being_posted = any(copy.ref is None and copy.due_at is not None for copy in known)
+    if not being_posted and ref not in {copy.ref for copy in known}:
+        add(row, Kind.CARD, ref, call_id=call_id, ref=ref)
+
+
+def due(row: Locked) -> list[Notice]:
+    found = row.tx.execute(_DUE, {"conversation": row.id})
+    return [Notice(id_, Kind(kind), *rest) for id_, kind, *rest in found]
+
+
+def mark_shown(row: Locked, notice: Notice, posted: Posted | None = None) -> None:
+    """If it has changed since it was drawn, it stays due."""
+    place = {"ref": posted.ref, "link": posted.link} if posted else {}
+    row.tx.execute(_SHOWN, {"notice": notice.id, "shown": notice.version, "now": row.now} | place)
+
+
+def put_off(row: Locked, notice: Notice, seconds: float) -> None:
+    row.tx.execute(_SET, {"notice": notice.id, "attempts": notice.attempts + 1, "due_at": row.now + seconds})
+
+
+def abandon(row: Locked, notice: Notice) -> None:
+    """With no address, it is never redrawn."""
+    row.tx.execute(_SET, {"notice": notice.id, "address": "", "link": None, "due_at": None})

@@ -1,0 +1,95 @@
+"""Held calls with their history, as people look them up."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, func, literal, select
+
+from agent.policy import Policy
+from agent.records import OWN_SERVER, Event, Kind, Person, Request, State
+from agent.store.calls import call_of
+from agent.tables import calls, events, holds, notices
+
+_LINK = (
+    select(notices.c.link)
+    .where(notices.c.call_id == calls.c.id, notices.c.kind == Kind.CARD.value, notices.c.link.is_not(None))
+    .order_by(notices.c.seq)
+    .limit(1)
+    .scalar_subquery()
+)
+_ALL = select(calls, holds.c.number, holds.c.terms, holds.c.deadline, _LINK.label("link")).join_from(holds, calls)
+_BY_ID = _ALL.where(calls.c.id == bindparam("call"))
+_EVENTS = select(events).where(events.c.call_id.in_(bindparam("calls"))).order_by(events.c.seq)
+_WAITING = calls.c.state.in_([State.HELD, State.UNKNOWN])
+_DECISIONS = (
+    select(events.c.call_id)
+    .where(events.c.kind.in_([State.APPROVED, State.DECLINED]))
+    .order_by(events.c.seq.desc())
+    .limit(bindparam("most"))
+)
+
+
+def by_id(tx: Connection, call_id: str) -> Request | None:
+    return next(iter(_with_events(tx, tx.execute(_BY_ID, {"call": call_id}).all())), None)
+
+
+def by_number(tx: Connection, number: int) -> Request | None:
+    return next(iter(_with_events(tx, tx.execute(_ALL.where(holds.c.number == number)).all())), None)
+
+
+def waiting(tx: Connection, most: int, *conditions: ColumnElement[bool]) -> tuple[list[Request], int]:
+    """The oldest requests that need a person, and how many there are in all."""
+    ids = select(calls.c.id).join(holds).where(_WAITING, *conditions)
+    oldest = _ALL.where(calls.c.id.in_(ids.order_by(calls.c.seq).limit(most))).order_by(calls.c.seq)
+    total = tx.execute(ids.with_only_columns(func.count())).scalar_one()
+    return _with_events(tx, tx.execute(oldest).all()), total
+
+
+def waiting_for(tx: Connection, most: int, person: str, policy: Policy, levels: list[int]) -> tuple[list[Request], int]:
+    """Those that a person can move on, who is an approver at these levels of the policy."""
+
+    def did(kind: str) -> ColumnElement[bool]:
+        return (
+            select(1).where(events.c.call_id == calls.c.id, events.c.kind == kind, events.c.person == person).exists()
+        )
+
+    below = [(holds.c.stake < float(tier.from_amount), n) for n, tier in enumerate(policy.tiers)]
+    level = case(*below, else_=len(below)) if below else literal(0)
+    own = (holds.c.requester == person) | did(State.HELD)
+    may_vote = level.in_([n for n in levels if policy.rules[n].self_approval]) | ~own
+    paid = level.in_(levels) & ((calls.c.state == State.UNKNOWN) | (may_vote & ~did("voted")))
+    return waiting(tx, most, case((calls.c.server == OWN_SERVER, own | literal(0 in levels)), else_=paid))
+
+
+def asked_by(tx: Connection, most: int, person: str) -> list[Request]:
+    newest = _ALL.where(holds.c.requester == person).order_by(holds.c.number.desc()).limit(most)
+    return _with_events(tx, tx.execute(newest).all())
+
+
+def lately_decided(tx: Connection, most: int) -> list[Request]:
+    ids = list(tx.scalars(_DECISIONS, {"most": most}))
+    found = _with_events(tx, tx.execute(_ALL.where(calls.c.id.in_(ids))).all())
+    return sorted(found, key=lambda request: ids.index(request.call.id))
+
+
+def in_conversation(tx: Connection, conversation: str) -> list[Request]:
+    found = tx.execute(_ALL.where(calls.c.conversation == conversation).order_by(holds.c.number))
+    return _with_events(tx, found.all())
+
+
+def asked_between(tx: Connection, start: float, end: float) -> Iterator[Request]:
+    query = _ALL.where(calls.c.created_at >= start, calls.c.created_at < end).order_by(holds.c.number).limit(500)
+    last = 0
+    while page := _with_events(tx, tx.execute(query.where(holds.c.number > last)).all()):
+        yield from page
+        last = page[-1].hold.number
+
+
+def _with_events(tx: Connection, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Request]:
+    history = defaultdict(list)
+    for event in tx.execute(_EVENTS, {"calls": [row.id for row in rows]}):
+        by = Person(event.person, event.person_name) if event.person else None
+        history[event.call_id].append(Event(event.kind, by, event.detail, event.at))
+    found = [(call_of(row), row.link) for row in rows]
+    return [Request(call, call.hold, history[call.id], link) for call, link in found if call.hold]

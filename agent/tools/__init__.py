@@ -1,0 +1,1 @@
+"""The MCP client: servers, their tools, and the checking of arguments."""

@@ -1,0 +1,174 @@
+"""Settings: policy from dispatchbot.toml, and secrets and addresses from the environment."""
+
+import difflib
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo
+
+import tzlocal
+from babel import Locale, UnknownLocaleError
+from dotenv import load_dotenv
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from agent.policy import Policy
+from agent.tools.config import ServerConfig
+from backoffice_mcp.profile import PROFILE
+from backoffice_mcp.settings import Office, OfficeSettings
+from bot.errors import SetupError
+
+DEFAULT_CONFIG = "dispatchbot.toml"
+
+
+def _person_or_group(name: str) -> str:
+    if not re.fullmatch(r"[UWS][A-Z0-9]+|@[\w.-]+", name):
+        raise ValueError(f"{name!r} is not a member id (U0123), a user group id (S0456) or a group's @handle")
+    return name
+
+
+def _channel(name: str) -> str:
+    if not re.fullmatch(r"[CG][A-Z0-9]+", name):
+        raise ValueError(f"{name!r} is not a channel id such as C0123; Slack shows it in the channel's details")
+    return name
+
+
+def _locale(name: str) -> str:
+    try:
+        return str(Locale.parse(name.replace("-", "_")))
+    except (ValueError, UnknownLocaleError):
+        raise ValueError(f"{name!r} is not a locale such as en_US") from None
+
+
+def _with_profile(table: Any) -> Any:
+    return PROFILE | table if isinstance(table, dict) and table.get("builtin") is True else table
+
+
+Server = Annotated[ServerConfig, BeforeValidator(_with_profile)]
+WebAddress = Annotated[str, Field(pattern=r"^https?://\S+$")]
+
+
+class Config(BaseModel, extra="forbid", frozen=True):
+    timezone: ZoneInfo = Field(default_factory=tzlocal.get_localzone)
+    locale: Annotated[str, AfterValidator(_locale)] = "en_US"
+    model: str = Field(default="gemini-4-hydrogen", pattern=r"^[\w./-]+$")
+    dispatchers: Annotated[list[Annotated[str, AfterValidator(_person_or_group)]], Field(min_length=1)] | None = None
+    channels: list[Annotated[str, AfterValidator(_channel)]] | None = None
+    messages_per_minute: int = Field(default=1000, ge=1)
+    approvals: Policy | None = None
+    servers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Server] = Field(
+        default={"backoffice": ServerConfig(builtin=True, **PROFILE)}, min_length=1
+    )
+    backoffice: OfficeSettings = OfficeSettings()
+
+    @property
+    def policy(self) -> Policy:
+        if self.approvals is None:
+            raise SetupError('The config must say who may approve. Add [approvals] with approvers = ["U0123"].')
+        return self.approvals
+
+    @model_validator(mode="after")
+    def _approvals_name_slack_things(self) -> Self:
+        try:
+            for rule in self.approvals.rules if self.approvals else []:
+                for name in rule.approvers:
+                    _person_or_group(name)
+            if self.approvals and self.approvals.channel:
+                _channel(self.approvals.channel)
+        except ValueError as error:
+            raise ValueError(f"approvals: {error}") from None
+        return self
+
+
+class Environment(BaseModel, frozen=True):
+    """Each field is the variable of the same name in capitals."""
+
+    slack_bot_token: SecretStr | None = None
+    slack_app_token: SecretStr | None = None
+    slack_signing_secret: SecretStr | None = None
+    slack_api_url: WebAddress = "https://slack.com/api/"
+    gemini_api_key: SecretStr | None = None
+    google_api_key: SecretStr | None = None
+    google_gemini_base_url: WebAddress | None = None
+    google_genai_use_enterprise: bool | None = None
+    google_genai_use_vertexai: bool = False
+    database_url: str = Field(default="sqlite:///dispatchbot.db", repr=False)
+    host: str = "127.0.0.1"
+    port: int = Field(default=3000, ge=0, le=65535)
+    dispatchbot_api_token: SecretStr | None = None
+    smtp_url: str | None = Field(default=None, repr=False)
+    backoffice_read_token: SecretStr | None = None
+    backoffice_write_token: SecretStr | None = None
+    backoffice_spend_token: SecretStr | None = None
+
+    @property
+    def vertex(self) -> bool:
+        enterprise = self.google_genai_use_enterprise
+        return self.google_genai_use_vertexai if enterprise is None else enterprise
+
+
+def load_environment() -> Environment:
+    _load_dotenv()
+    given = {name: value for name in Environment.model_fields if (value := os.environ.get(name.upper(), "").strip())}
+    try:
+        return Environment.model_validate(given)
+    except ValidationError as error:
+        problems = [f"{str(each['loc'][0]).upper()}: {each['msg']}." for each in error.errors()]
+        raise SetupError(" ".join(problems)) from None
+
+
+def load_config(needs_approvers: bool = True) -> Config:
+    _load_dotenv()
+    named = os.environ.get("DISPATCHBOT_CONFIG")
+    path = Path(named or DEFAULT_CONFIG)
+    if not (needs_approvers or named or path.exists()):
+        return Config()
+    try:
+        return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise SetupError(f"Cannot read {path} ({error.strerror}). `dispatchbot init` writes a config.") from None
+    except UnicodeError:
+        raise SetupError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SetupError(f'{path} is not valid TOML: {error}. Text needs straight "quotes".') from None
+    except ValidationError as error:
+        raise SetupError(f"{path}: " + "\n  ".join(map(_in_plain_words, error.errors()))) from None
+
+
+def office(config: Config, environment: Environment) -> Office:
+    return Office(config.backoffice, config.timezone, config.locale, environment.smtp_url)
+
+
+def reveal(secret: SecretStr | None) -> str | None:
+    return secret.get_secret_value() if secret else None
+
+
+def _load_dotenv() -> None:
+    """Into the process, since Google's SDK and `token_env` read variables of their own."""
+    try:
+        load_dotenv(".env", encoding="utf-8-sig", interpolate=False)
+    except (OSError, ValueError) as error:
+        raise SetupError(f"Cannot read .env ({type(error).__name__}). It must be readable UTF-8 text.") from None
+
+
+def _in_plain_words(problem: ErrorDetails) -> str:
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        known = {name for model in (Config, Policy, ServerConfig, OfficeSettings) for name in model.model_fields}
+        typed = str(problem["loc"][-1])
+        if typed in known:
+            return f"{key} is in the wrong table. A key belongs to the last [heading] above it."
+        close = difflib.get_close_matches(typed, known, n=1)
+        return f"{key} is not a setting. " + (f"Did you mean {close[0]}?" if close else "Remove it.")
+    message = "is required" if problem["type"] == "missing" else problem["msg"].removeprefix("Value error, ")
+    return f"{key}: {message}." if key else f"{message}."

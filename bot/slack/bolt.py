@@ -1,0 +1,84 @@
+"""The Bolt app. A listener returns only after its commit, so whatever Slack sees acknowledged is safe."""
+
+import asyncio
+import logging
+import re
+
+from slack_bolt import BoltResponse
+from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
+from slack_bolt.authorization import AuthorizeResult
+
+from agent.records import Json, new_id
+from bot.slack.clicks import Clicks
+from bot.slack.command import Command
+from bot.slack.desk import Desk
+from bot.slack.home import Home
+from bot.slack.mentions import Mentions
+
+log = logging.getLogger(__name__)
+
+DEADLINE_SECONDS = 2.7
+_ANYTHING = re.compile("")
+
+
+class PunctualApp(AsyncApp):
+    """Bolt sets no deadline when it waits for listeners. Past Slack's own, failing is what brings a retry."""
+
+    async def async_dispatch(self, req: AsyncBoltRequest) -> BoltResponse:
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                return await super().async_dispatch(req)
+        except TimeoutError:
+            log.error("not acknowledged in time")
+            return BoltResponse(status=503)
+
+
+def build(desk: Desk, signing_secret: str | None) -> AsyncApp:
+    me = desk.workspace.identity
+    install = AuthorizeResult(
+        enterprise_id=me.get("enterprise_id"),
+        team_id=me["team_id"],
+        bot_id=me["bot_id"],
+        bot_user_id=me["user_id"],
+        bot_token=desk.workspace.client.token,
+    )
+
+    async def authorize() -> AuthorizeResult:
+        """Left to itself, Bolt asks Slack during the first request, and drops that request if Slack is busy."""
+        return install
+
+    async def ignore() -> None:
+        """An event with no listener would be sent again."""
+
+    async def on_error(error: Exception, body: Json) -> None:
+        """Leaves the request unacknowledged. Slack resends an event by itself, but a person must click again."""
+        reference = new_id()[:8]
+        log.error("listener failed", exc_info=error, extra={"reference": reference})
+        if body.get("type") == "block_actions":
+            text = f"Something went wrong (reference {reference}). If the card does not change, click again."
+            desk.workspace.later(desk.whisper(body["user"]["id"], text, body.get("container", {}).get("channel_id")))
+
+    app = PunctualApp(
+        client=desk.workspace.client,
+        signing_secret=signing_secret,
+        authorize=authorize,
+        process_before_response=True,
+        logger=_quiet_logger(),
+    )
+    home, mentions = Home(desk), Mentions(desk)
+    clicks = Clicks(desk, home)
+    app.action(_ANYTHING)(clicks.on_click)
+    app.event("app_mention")(mentions.on_message)
+    app.event("message")(mentions.on_message)
+    app.event("app_home_opened")(home.on_open)
+    app.view(_ANYTHING)(clicks.on_submit)
+    app.command(_ANYTHING)(Command(desk).on_command)  # A workspace may have had to rename it.
+    app.event(_ANYTHING)(ignore)
+    app.error(on_error)
+    return app
+
+
+def _quiet_logger() -> logging.Logger:
+    logger = logging.getLogger("slack_bolt")
+    logger.setLevel(logging.ERROR)
+    return logger

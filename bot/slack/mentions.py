@@ -1,0 +1,68 @@
+"""Hears mentions, DMs and follow-ups, and stores them before Slack is acknowledged."""
+
+import asyncio
+import re
+
+from agent.errors import Refused
+from agent.records import Json, Message, Origin
+from agent.store import messages
+from bot.slack.desk import Desk
+
+MAX_NAMES = 10
+_SPOKEN = (None, "file_share", "thread_broadcast")  # Other subtypes are edits, joins and the like.
+_PERSON = re.compile(r"<@([UW]\w+)(?:\|[^>]*)?>")
+_TOKEN = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
+
+
+class Mentions:
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._me = desk, desk.workspace.identity["user_id"]
+
+    async def on_message(self, event: Json, body: Json) -> None:
+        if event.get("bot_id") or event.get("subtype") not in _SPOKEN or event.get("user") in (None, "USLACKBOT"):
+            return
+        channel, user, thread = event["channel"], event["user"], event.get("thread_ts")
+        direct = channel.startswith("D")
+        address = channel if direct and not thread else f"{channel}/{thread or event['ts']}"
+        named = _PERSON.findall(event.get("text") or "")
+        called = direct or event["type"] == "app_mention"
+        if not (called or self._me in named or await self._is_follow_up(address, user, thread, named)):
+            return
+        try:
+            person = await self._desk.access.admit(user, channel, body.get("is_ext_shared_channel"))
+            await self._desk.access.require_dispatcher(person)
+            origin = Origin(f"{channel}/{event['ts']}", address, person)
+            message = Message(origin, await self._as_typed(event, named), float(event["ts"]))
+            await self._desk.agent.receive(channel if direct else address, message, private=direct)
+        except Refused as refusal:
+            if called or self._me not in named:  # A mention comes twice, and one explanation is enough.
+                self._desk.workspace.later(self._desk.whisper(user, str(refusal), channel, thread))
+
+    async def _is_follow_up(self, address: str, user: str, thread: str | None, named: list[str]) -> bool:
+        """A reply by someone who has already spoken to the bot in this thread, and is not addressing a colleague."""
+        return bool(thread and not named and await self._desk.agent.db.read(messages.has_spoken, address, user))
+
+    async def _as_typed(self, event: Json, named: list[str]) -> str:
+        others = [each for each in dict.fromkeys(named) if each != self._me][:MAX_NAMES]
+        people = await asyncio.gather(*map(self._desk.directory.person, others))
+        text = as_typed(event.get("text") or "", {self._me: ""} | {each.id: f"@{each.name}" for each in people})
+        if event.get("files"):
+            text += " [attached files, which you cannot open]"
+        return text or "(no text)"
+
+
+def as_typed(text: str, names: dict[str, str]) -> str:
+    """Undo what Slack does to a message: its tokens, its three entities, and its unbreakable spaces and hyphens."""
+
+    def untoken(token: re.Match[str]) -> str:
+        target, label = token.groups()
+        if target.startswith("@"):
+            return names.get(target[1:], target)
+        if target.startswith("#"):
+            return f"#{label}" if label else target
+        if label and target.startswith("http") and label not in target:
+            return f"{label} ({target})"
+        return label or re.sub("^!", "@", target)
+
+    text = _TOKEN.sub(untoken, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    return text.replace("\u00a0", " ").replace("\u2011", "-").strip()

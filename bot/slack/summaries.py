@@ -1,0 +1,41 @@
+"""Requests in brief: as a line in a list, and as a history."""
+
+from agent.records import Event, Json, Request, State
+from bot import wording
+from bot.slack.blocks import markup, mention, moment, plain, sections, small_print, visible
+
+MAX_EVENTS = 20
+_VERBS: dict[str, str] = {
+    State.HELD: "Asked",
+    State.APPROVED: "Cleared to run",
+    State.RUNNING: "Sent",
+    "voted": "Approved",
+    "reminded": "Approvers reminded",
+    "refused": "Click refused",
+}
+
+
+def entry(request: Request, locale: str) -> Json:
+    """One block. The title is a server's text, so it has an element of its own in which markup is dead."""
+    label = f"<{request.link}|{request.hold.label}>" if request.link else request.hold.label
+    asked = f"asked by {mention(request.call.origin.author)}, {moment(request.call.created_at)}"
+    headline = wording.clip(visible(wording.headline(request, locale)), 150)
+    status = wording.STATES[request.call.state]
+    return {"type": "context", "elements": [markup(f"*{label}*"), plain(headline), markup(f"*{status}* · {asked}")]}
+
+
+def history(request: Request) -> list[Json]:
+    """Every decision is shown. Only refused clicks, of which there can be any number, are thinned out."""
+    refusals = [event for event in request.events if event.kind == "refused"]
+    left_out = refusals[MAX_EVENTS // 2 :] if len(request.events) > MAX_EVENTS else []
+    shown = [_event(event) for event in request.events if event not in left_out]
+    more = sections(f"And {len(left_out)} more refused clicks.") if left_out else []
+    link = [small_print(markup(f"<{request.link}|Open the card>"))] if request.link else []
+    return [*shown[-MAX_EVENTS - 10 :], *more, *link]
+
+
+def _event(event: Event) -> Json:
+    verb = _VERBS.get(event.kind) or wording.STATES[State(event.kind)]
+    by = f" · {mention(event.by)}" if event.by else ""
+    detail = [plain(wording.clip(event.detail, 300))] if event.detail.strip() else []
+    return {"type": "context", "elements": [markup(f"{moment(event.at)} · *{verb}*{by}"), *detail]}
