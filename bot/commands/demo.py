@@ -34,6 +34,8 @@ def demo(tour: bool, port: int | None) -> None:
         port = USUAL_PORT if not tour and _is_free(USUAL_PORT) else 0
     elif not _is_free(port):
         raise SetupError(f"Port {port} cannot be used. Choose another with --port.")
+    # Google's SDK would send even a request for the local stand-in through the user's proxy.
+    os.environ["no_proxy"] = f"{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')},127.0.0.1"
     asyncio.run(_play_tour(port) if tour else _serve_page(port))
 
 
@@ -67,11 +69,11 @@ async def _play_tour(port: int) -> None:
 
 def _real_gemini() -> dict[str, Any] | None:
     """The only settings of the user's that the demo takes."""
-    from dotenv import dotenv_values
+    from bot.settings import load_environment
 
-    given = {**dotenv_values(".env"), **os.environ}
-    settings = {name.lower(): given.get(name) for name in ("GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL")}
-    return {name: value for name, value in settings.items() if value} if settings["gemini_api_key"] else None
+    given = load_environment()
+    settings = {name: value for name, value in given if name.startswith(("gemini_", "google_"))}
+    return settings if given.gemini_api_key or given.google_api_key or given.vertex else None
 
 
 def _who_answers(gemini: object) -> str:

@@ -1,12 +1,7 @@
 import { el } from "./dom.js";
 import { destination, go, store } from "./store.js";
 
-const EMOJI = {
-  alarm_clock: "⏰", arrows_counterclockwise: "🔄", bell: "🔔", eyes: "👀", grey_question: "❔", hourglass: "⌛",
-  hourglass_flowing_sand: "⏳", leftwards_arrow_with_hook: "↩️", lock: "🔒", mag: "🔍", memo: "📝", no_entry: "⛔",
-  no_entry_sign: "🚫", package: "📦", pencil2: "✏️", question: "❓", warning: "⚠️", white_check_mark: "✅",
-  heavy_check_mark: "✔️", wrench: "🔧", x: "❌",
-};
+const EMOJI = { eyes: "👀", hourglass_flowing_sand: "⏳", no_entry_sign: "🚫", warning: "⚠️", white_check_mark: "✅", x: "❌" };
 const STYLES = { "*": "strong", _: "em", "~": "s" };
 const TOKEN = new RegExp(
   [
