@@ -59,6 +59,8 @@ class Decisions:
     async def withdraw(self, click: Click) -> None:
         def change(row: Locked, request: Request) -> None:
             calls.move(row, request.call, State.WITHDRAWN, f"Withdrawn by {click.by.name}; it did not run.", click.by)
+            if click.by.id != request.call.origin.author.id:
+                notices.alert(row, request.call, f"was withdrawn by {click.by.name}, so it did not run.")
 
         async with self._audited(click, State.HELD, State.APPROVED) as request:
             await self._gate.require_a_say(request.call, request.hold, click.by)
@@ -113,7 +115,7 @@ class Decisions:
 
     async def refuse(self, click: Click, reason: str) -> None:
         """Record a click that was turned away."""
-        if request := await self._db.read(requests.by_id, click.call_id):
+        if request := await self._db.peek(requests.by_id, click.call_id):
             log.info("click refused", extra=request.call.log_fields)
             await self._db.run(_record_refusal, request, click, reason)
             self._wake(request.call.conversation)
@@ -122,7 +124,7 @@ class Decisions:
     async def _audited(self, click: Click, *states: State) -> AsyncIterator[Request]:
         try:
             try:
-                request = await self._db.read(requests.by_id, click.call_id)
+                request = await self._db.peek(requests.by_id, click.call_id)
                 if request is None:
                     raise Refused("I have no record of this request, so your click changed nothing. Ask again.")
                 if request.call.state not in states:
@@ -172,6 +174,9 @@ def _vote(row: Locked, request: Request, by: Person, voters: set[str], rule: Rul
         calls.log(row, request.call.id, "voted", by)
     elif missing > 0:
         raise Refused(f"You have already approved {request.hold.label}. It needs {missing} more, from someone else.")
+    for person in request.voters:
+        if person.id not in voters:  # Or the card and the record would name them as an approver.
+            calls.log(row, request.call.id, "lapsed", person, "They may no longer approve this.")
     if missing > 0:
         notices.redraw(row, request.call.id)
     else:

@@ -13,7 +13,11 @@ Arguments = TypeVarTuple("Arguments")
 
 
 class Database(Protocol):
+    """`run` writes, `peek` reads a few rows by their keys, and `read` may take a while."""
+
     async def run(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T: ...
+
+    async def peek(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T: ...
 
     async def read(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T: ...
 

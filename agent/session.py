@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeVar
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
+from agent import tables
 from agent.ports import Arguments, Database
 from agent.records import Call, Message, Notice
 from agent.store import calls, leases, messages, notices
@@ -39,8 +40,16 @@ class Rows:
         return self.conversation.now + time.monotonic() - self.read_at
 
 
-def load(row: Locked) -> Rows:
-    return Rows(row, messages.unread(row), calls.outstanding(row), notices.due(row), time.monotonic())
+def load(row: Locked, before: Rows | None = None) -> Rows:
+    """Everyone else who writes moves the wake counter. If it stands still, only our own changes need reading."""
+    kept = before if before and before.conversation.wakes == row.wakes else None
+    return Rows(
+        row,
+        kept.messages if kept and tables.messages not in row.written else messages.unread(row),
+        kept.calls if kept and tables.calls not in row.written else calls.outstanding(row),
+        kept.notices if kept and tables.notices not in row.written else notices.due(row),
+        time.monotonic(),
+    )
 
 
 class Session:
@@ -52,6 +61,7 @@ class Session:
         """The messages that show a sign of work."""
         self.stale = self.stopping = False
         self.stirred = asyncio.Event()
+        self._trusted: Rows | None = rows
         self._one_at_a_time = asyncio.Lock()
 
     def poke(self) -> None:
@@ -72,20 +82,22 @@ class Session:
         return await through_outage(lambda: self._transact(lambda row: change(row, *arguments), fenced=False))
 
     async def _transact(self, change: Callable[[Locked], T], fenced: bool) -> T:
-        def transaction(tx: Connection) -> tuple[T, Rows | None]:
+        def transaction(tx: Connection, before: Rows | None) -> tuple[T, Rows | None]:
             row = leases.lock(tx, self.lease.conversation)
             if row.lease == self.lease.token:
-                return change(row), load(row)
+                return change(row), load(row, before)
             if fenced:
                 raise LeaseLost
             leases.wake(row)
             return change(row), None
 
         async with self._one_at_a_time:  # So that older rows never overwrite newer ones.
-            result, rows = await self.db.run(transaction)
+            # If this ends in an error, it may have committed all the same, and then nothing read so far can be kept.
+            before, self._trusted = self._trusted, None
+            result, rows = await self.db.run(transaction, before)
             if rows is None:
                 raise LeaseLost
-            self.rows = rows
+            self.rows = self._trusted = rows
         self.stirred.set()
         return result
 

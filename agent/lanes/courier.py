@@ -30,12 +30,14 @@ class Courier:
 
     async def _deliver(self, session: Session, notice: Notice) -> None:
         is_card = notice.kind in (Kind.CARD, Kind.SUMMONS)
-        request = await session.db.read(requests.by_id, notice.call_id) if is_card and notice.call_id else None
+        request = await session.db.peek(requests.by_id, notice.call_id) if is_card and notice.call_id else None
         fields = {"conversation": session.lease.conversation, "request": request and request.hold.label}
         try:
             posted, people = None, []
             if request and notice.kind == Kind.SUMMONS:
                 people = await self._deciders(request)
+                if not notice.text:  # A first summons, whose card is already in the requester's DM.
+                    people = [person for person in people if person != request.call.origin.author.id]
             else:
                 posted = await self._send(session, notice, request)
         except TryLater as error:

@@ -50,7 +50,7 @@ class Runner:
             await self._start(session, call, _meta(call))
 
     async def _start_held(self, session: Session, call: Call) -> None:
-        request = await session.db.read(requests.by_id, call.id)
+        request = await session.db.peek(requests.by_id, call.id)
         approval = request and request.entered(State.APPROVED)
         assert request and approval
         try:

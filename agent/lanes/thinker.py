@@ -58,7 +58,7 @@ class Thinker:
         return Step(rows.conversation.model_due_at, partial(self._think, session, question), repeatable=True)
 
     async def _think(self, session: Session, question: Question) -> None:
-        recent = await session.db.read(turns.latest, session.lease.conversation)
+        recent = await session.db.peek(turns.latest, session.lease.conversation)
         starts_afresh = session.rows.conversation.private and question.message
         question.history = transcript.window(recent, idle_until=session.rows.now if starts_afresh else None)
         try:

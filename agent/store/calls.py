@@ -46,7 +46,7 @@ _TOLD = (
 def add(row: Locked, *new: Call) -> None:
     here = {"conversation": row.id, "created_at": row.now}
     values = [{name: getattr(call, name) for name in _STORED} | origin_columns(call.origin) | here for call in new]
-    row.tx.execute(_ADD, values)
+    row.write(_ADD, values)
 
 
 def add_held(row: Locked, call: Call, terms: Terms, deadline: float) -> Hold:
@@ -54,7 +54,7 @@ def add_held(row: Locked, call: Call, terms: Terms, deadline: float) -> Hold:
     add(row, call)
     stake = None if terms.quote.stake is None else float(terms.quote.stake)
     hold = {"call_id": call.id, "terms": terms.model_dump_json(), "deadline": deadline}
-    number = row.tx.execute(_ADD_HOLD, hold | {"requester": call.origin.author.id, "stake": stake}).scalar_one()
+    number = row.write(_ADD_HOLD, hold | {"requester": call.origin.author.id, "stake": stake}).scalar_one()
     for requester in terms.requesters:
         log(row, call.id, State.HELD, requester)
     return Hold(number, terms, deadline)
@@ -76,18 +76,18 @@ def move(row: Locked, call: Call, state: State, result: str = "", by: Person | N
 
 def amend(row: Locked, call: Call, **columns: Any) -> bool:
     """Change a call that is still in the state in which it was read."""
-    return row.tx.execute(_GUARDED, {"call": call.id, "was": call.state} | columns).rowcount == 1
+    return row.write(_GUARDED, {"call": call.id, "was": call.state} | columns).rowcount == 1
 
 
 def log(row: Locked, call_id: str, kind: str, by: Person | None = None, detail: str = "") -> None:
     person = {"person": by and by.id, "person_name": by and by.name}
-    row.tx.execute(_ADD_EVENT, {"call_id": call_id, "kind": kind, "detail": detail, "at": row.now} | person)
+    row.write(_ADD_EVENT, {"call_id": call_id, "kind": kind, "detail": detail, "at": row.now} | person)
 
 
 def mark_told(row: Locked, heard: list[Call]) -> None:
     """A call that has moved on since the model heard of it stays news."""
     if heard:
-        row.tx.execute(_TOLD, [{"call": call.id, "heard": call.state} for call in heard])
+        row.write(_TOLD, [{"call": call.id, "heard": call.state} for call in heard])
 
 
 def get(tx: Connection, call_id: str) -> Call:

@@ -1,10 +1,11 @@
 """A conversation's row is its lock, its place in the queue and its lease."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
-from sqlalchemy import Connection, Double, bindparam, case, select, update
+from sqlalchemy import Connection, CursorResult, Double, Insert, Update, bindparam, case, select, update
 
-from agent.records import new_id
+from agent.records import Json, new_id
 from agent.tables import Now, conversations
 
 LEASE_SECONDS = 20
@@ -71,6 +72,12 @@ class Locked:
     model_attempts: int
     model_due_at: float
     now: float
+    written: set[object] = field(default_factory=set)
+    """The tables that it has changed."""
+
+    def write(self, statement: Insert | Update, values: Json | list[Json] | None = None) -> CursorResult[Any]:
+        self.written.add(statement.table)
+        return self.tx.execute(statement, values)
 
 
 def lock(tx: Connection, conversation: str) -> Locked:

@@ -62,7 +62,7 @@ def unread(row: Locked) -> list[Message]:
 
 
 def mark_handled(row: Locked, message: Message) -> None:
-    row.tx.execute(_HANDLED, {"key": message.origin.message})
+    row.write(_HANDLED, {"key": message.origin.message})
 
 
 def origin_columns(origin: Origin) -> Json:

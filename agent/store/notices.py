@@ -28,7 +28,7 @@ _SHOWN = _SET.values(
 
 def add(row: Locked, kind: Kind, address: str, text: str = "", **columns: str | None) -> None:
     notice = {"id": new_id(), "conversation": row.id, "kind": kind, "address": address, "text": text}
-    row.tx.execute(_ADD, notice | columns | {"due_at": row.now, "created_at": row.now})
+    row.write(_ADD, notice | columns | {"due_at": row.now, "created_at": row.now})
 
 
 def reply(row: Locked, origin: Origin, kind: Kind, text: str = "", call_id: str | None = None) -> None:
@@ -49,17 +49,17 @@ def summon(row: Locked, call_id: str, why: str = "") -> None:
 def show_progress(row: Locked, call: Call, text: str) -> None:
     """One message for each call, rewritten as the work goes on."""
     rewrite = update(notices).where(_row.call_id == call.id, _row.kind == Kind.PROGRESS)
-    if not row.tx.execute(rewrite.values(text=text, version=_row.version + 1, due_at=row.now)).rowcount:
+    if not row.write(rewrite.values(text=text, version=_row.version + 1, due_at=row.now)).rowcount:
         reply(row, call.origin, Kind.PROGRESS, text, call.id)
 
 
 def redraw(row: Locked, call_id: str, delay: float = 0) -> None:
     """Every copy of the card is out of date."""
-    row.tx.execute(_REDRAW, {"call": call_id, "due_at": row.now + delay})
+    row.write(_REDRAW, {"call": call_id, "due_at": row.now + delay})
 
 
 def redraw_one(row: Locked, call_id: str, ref: str) -> None:
-    row.tx.execute(_REDRAW.where(_row.ref == ref, _row.due_at.is_(None)), {"call": call_id, "due_at": row.now})
+    row.write(_REDRAW.where(_row.ref == ref, _row.due_at.is_(None)), {"call": call_id, "due_at": row.now})
 
 
 def adopt(row: Locked, call_id: str, ref: str) -> None:
@@ -78,13 +78,13 @@ def due(row: Locked) -> list[Notice]:
 def mark_shown(row: Locked, notice: Notice, posted: Posted | None = None) -> None:
     """If it has changed since it was drawn, it stays due."""
     place = {"ref": posted.ref, "link": posted.link} if posted else {}
-    row.tx.execute(_SHOWN, {"notice": notice.id, "shown": notice.version, "now": row.now} | place)
+    row.write(_SHOWN, {"notice": notice.id, "shown": notice.version, "now": row.now} | place)
 
 
 def put_off(row: Locked, notice: Notice, seconds: float) -> None:
-    row.tx.execute(_SET, {"notice": notice.id, "attempts": notice.attempts + 1, "due_at": row.now + seconds})
+    row.write(_SET, {"notice": notice.id, "attempts": notice.attempts + 1, "due_at": row.now + seconds})
 
 
 def abandon(row: Locked, notice: Notice) -> None:
     """With no address, it is never redrawn."""
-    row.tx.execute(_SET, {"notice": notice.id, "address": "", "link": None, "due_at": None})
+    row.write(_SET, {"notice": notice.id, "address": "", "link": None, "due_at": None})

@@ -30,7 +30,7 @@ def append(row: Locked, contents: list[Json], fresh: bool) -> None:
     here = {"conversation": row.id, "at": row.now}
     if contents:
         new = [here | {"content": content, "fresh": fresh and not index} for index, content in enumerate(contents)]
-        row.tx.execute(_ADD, new)
+        row.write(_ADD, new)
 
 
 def latest(tx: Connection, conversation: str) -> list[Turn]:

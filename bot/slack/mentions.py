@@ -40,7 +40,7 @@ class Mentions:
 
     async def _is_follow_up(self, address: str, user: str, thread: str | None, named: list[str]) -> bool:
         """A reply by someone who has already spoken to the bot in this thread, and is not addressing a colleague."""
-        return bool(thread and not named and await self._desk.agent.db.read(messages.has_spoken, address, user))
+        return bool(thread and not named and await self._desk.agent.db.peek(messages.has_spoken, address, user))
 
     async def _as_typed(self, event: Json, named: list[str]) -> str:
         others = [each for each in dict.fromkeys(named) if each != self._me][:MAX_NAMES]
