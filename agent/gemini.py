@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from urllib.request import getproxies
 
 import aiohttp
 from google import genai
@@ -16,7 +17,8 @@ from agent.records import Json
 
 TIMEOUT_SECONDS = 30
 MAX_ATTEMPTS = 5
-_FILTERED = ("SAFETY", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "RECITATION")
+_NONE = types.Content(role="user", parts=[])
+_FILTERED = ("SAFETY", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "RECITATION", "MODEL_ARMOR")
 
 
 class NoReply(Exception):
@@ -35,10 +37,12 @@ class HistoryRefused(NoReply):
 class Reply:
     content: Json
     """As it goes on the wire. It must go back unedited, for its thought signatures."""
+    cut_short: bool = False
 
     @property
     def text(self) -> str:
-        return "".join(part.get("text", "") for part in self.content["parts"] if not part.get("thought")).strip()
+        text = "".join(part.get("text", "") for part in self.content["parts"] if not part.get("thought")).strip()
+        return f"{text}… (My answer was cut short. Ask me to go on.)" if text and self.cut_short else text
 
     @property
     def calls(self) -> list[Json]:
@@ -49,6 +53,10 @@ class Gemini:
     def __init__(self, model: str, api_key: str | None, base_url: str | None = None, vertex: bool = False) -> None:
         self.model = model
         options = types.HttpOptions(base_url=base_url, retry_options=types.HttpRetryOptions(attempts=1))
+        if not vertex:  # The SDK's own session looks for a proxy and a netrc file, in a thread, on every call.
+            connector = aiohttp.TCPConnector(limit=0)
+            options.aiohttp_client = aiohttp.ClientSession(connector=connector, trust_env=bool(getproxies()))
+        self._session = options.aiohttp_client
         self._client = genai.Client(enterprise=vertex, api_key=api_key, http_options=options)
 
     async def reply(
@@ -64,23 +72,26 @@ class Gemini:
 
     async def aclose(self) -> None:
         await self._client.aio.aclose()
+        if self._session:
+            await self._session.close()
 
     async def _generate(
         self, system: str, contents: list[Json], tools: Sequence[Json], schema: Json | None
     ) -> types.GenerateContentResponse:
         # Turns and tools are kept in wire form. As `extra_body` they skip a conversion that grows with the thread.
-        wire = {"contents": contents} | ({"tools": [{"functionDeclarations": list(tools)}]} if tools else {})
-        config = types.GenerateContentConfig(
-            system_instruction=system,
-            thinking_config=types.ThinkingConfig(thinking_level=types.ThinkingLevel.LOW),
-            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
-            response_mime_type="application/json" if schema else None,
-            response_json_schema=schema,
-            http_options=types.HttpOptions(extra_body=wire),
-        )
+        wire: Json = {"systemInstruction": {"parts": [{"text": system}]}, "contents": contents}
+        if tools:
+            wire["tools"] = [{"functionDeclarations": list(tools)}]
+        if schema:
+            wire["generationConfig"] = {"responseMimeType": "application/json", "responseJsonSchema": schema}
+        config: types.GenerateContentConfigDict = {  # As a dict, since the SDK deep-copies an object.
+            "thinking_config": {"thinking_level": types.ThinkingLevel.LOW},
+            "automatic_function_calling": {"disable": True},
+            "http_options": {"extra_body": wire},
+        }
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS):
-                return await self._client.aio.models.generate_content(model=self.model, contents="-", config=config)
+                return await self._client.aio.models.generate_content(model=self.model, contents=_NONE, config=config)
         except errors.APIError as error:
             raise self._explained(error) from error
         except TimeoutError as error:
@@ -126,7 +137,7 @@ def _reply_in(response: types.GenerateContentResponse) -> Reply:
     if ending in _FILTERED or (response.prompt_feedback and response.prompt_feedback.block_reason):
         raise Blocked("Gemini's content filter blocked this, so I have no answer. Try other words.")
     content = candidate.content.model_dump(mode="json", exclude_none=True, by_alias=True) if candidate.content else {}
-    reply = Reply({"role": "model", "parts": [part for part in content.get("parts", []) if part]})
+    reply = Reply({"role": "model", "parts": [part for part in content.get("parts", []) if part]}, ending == "MAX_TOKENS")
     if "MALFORMED" in ending or not all(call.get("name") for call in reply.calls):
         raise NoReply("Gemini garbled a tool call, so I did not run it. Please ask again, perhaps one thing at a time.")
     if not reply.text and not reply.calls:
