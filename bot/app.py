@@ -12,6 +12,7 @@ from agent.app import Agent
 from agent.errors import Misconfigured
 from agent.gate import Gate
 from agent.gemini import Gemini
+from agent.pruner import pruning
 from agent.tools.server import Server
 from backoffice_mcp.settings import Office
 from bot import web
@@ -19,7 +20,7 @@ from bot.api import Api
 from bot.database import Database
 from bot.errors import SetupError
 from bot.schema import open_database
-from bot.settings import Config, Environment, office, reveal
+from bot.settings import Config, Environment, office, require_lasting_database, reveal
 from bot.slack import bolt
 from bot.slack.access import Access
 from bot.slack.desk import Desk
@@ -37,7 +38,8 @@ class Bot:
 
 @asynccontextmanager
 async def running(config: Config, environment: Environment) -> AsyncIterator[Bot]:
-    policy, bot_token = config.policy, _slack_bot_token(environment)
+    policy, bot_token = config.policy, slack_bot_token(environment)
+    require_lasting_database(environment)
     async with AsyncExitStack() as stack:
         gemini = await stack.enter_async_context(aclosing(connect_gemini(config, environment)))
         db = stack.enter_context(closing(open_database(environment.database_url)))
@@ -50,6 +52,12 @@ async def running(config: Config, environment: Environment) -> AsyncIterator[Bot
             await stack.enter_async_context(agent.running())
         except Misconfigured as error:
             raise SetupError(str(error)) from None
+        if config.keep_transcripts_days:
+            await stack.enter_async_context(pruning(db, config.keep_transcripts_days))
+        if port := environment.metrics_port:
+            await stack.enter_async_context(
+                web.listening([web.metrics_route(db)], environment.host, port, "METRICS_PORT")
+            )
         desk = Desk(config, agent, workspace, directory, Access(config, directory), outlet)
         yield Bot(await stack.enter_async_context(_doors(desk, environment, db)), agent)
 
@@ -106,7 +114,7 @@ async def _doors(desk: Desk, environment: Environment, db: Database) -> AsyncIte
         yield url
 
 
-def _slack_bot_token(environment: Environment) -> str:
+def slack_bot_token(environment: Environment) -> str:
     if not (token := reveal(environment.slack_bot_token)):
         raise SetupError(
             "SLACK_BOT_TOKEN is not set. Copy it from your Slack app's OAuth & Permissions page into .env."

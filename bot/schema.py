@@ -1,6 +1,8 @@
 """Brings the database up to date. Each package keeps its own Alembic revisions and its own version table."""
 
+from contextlib import suppress
 from importlib.resources import files
+from pathlib import Path
 
 from alembic.config import Config
 from alembic.runtime.environment import EnvironmentContext
@@ -18,6 +20,9 @@ PACKAGES = ("agent", "backoffice_mcp")
 def open_database(url: str) -> Database:
     """Connect and migrate. Replicas that start together take turns."""
     db = Database(url)
+    if db.is_sqlite:
+        with suppress(OSError):  # It exists, or SQLite is about to say what is wrong.
+            Path(str(db.url.database)).touch(0o600, exist_ok=False)  # SQLite would let every user read it.
     try:
         with db.transaction() as tx:
             if not db.is_sqlite:  # On SQLite the transaction is the lock.

@@ -29,6 +29,12 @@ from backoffice_mcp.settings import Office, OfficeSettings
 from bot.errors import SetupError
 
 DEFAULT_CONFIG = "dispatchbot.toml"
+_PLAINER = {
+    "missing": "is required",
+    "too_short": "is empty, and needs at least one entry",
+    "list_type": 'must be a list, such as ["one", "two"]',
+    "zoneinfo_str": 'is not a time zone such as "America/Chicago"',
+}
 
 
 def _person_or_group(name: str) -> str:
@@ -50,21 +56,42 @@ def _locale(name: str) -> str:
         raise ValueError(f"{name!r} is not a locale such as en_US") from None
 
 
+def _machine_zone() -> ZoneInfo:
+    try:
+        return tzlocal.get_localzone()
+    except (LookupError, ValueError):
+        raise SetupError('Cannot tell this machine\'s time zone. Set timezone = "America/Chicago" or such.') from None
+
+
+def _database_url(url: str) -> str:
+    if re.search(r"://[^/]*:[^/]*@[^/]*@", url):  # The rest of the password would be taken for the host, and shown.
+        raise ValueError("write an @ in the password as %40")
+    return url
+
+
+def _token(secret: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]+", secret.get_secret_value()):
+        raise ValueError("it holds a space, a curly quote or the like. Paste it again, with nothing around it")
+    return secret
+
+
 def _with_profile(table: Any) -> Any:
     return PROFILE | table if isinstance(table, dict) and table.get("builtin") is True else table
 
 
 Server = Annotated[ServerConfig, BeforeValidator(_with_profile)]
+Token = Annotated[SecretStr, AfterValidator(_token)]
 WebAddress = Annotated[str, Field(pattern=r"^https?://\S+$")]
 
 
 class Config(BaseModel, extra="forbid", frozen=True):
-    timezone: ZoneInfo = Field(default_factory=tzlocal.get_localzone)
+    timezone: ZoneInfo = Field(default_factory=_machine_zone)
     locale: Annotated[str, AfterValidator(_locale)] = "en_US"
     model: str = Field(default="gemini-4-hydrogen", pattern=r"^[\w./-]+$")
     dispatchers: Annotated[list[Annotated[str, AfterValidator(_person_or_group)]], Field(min_length=1)] | None = None
     channels: list[Annotated[str, AfterValidator(_channel)]] | None = None
     messages_per_minute: int = Field(default=1000, ge=1)
+    keep_transcripts_days: int = Field(default=90, ge=0, le=36_500, strict=True)
     approvals: Policy | None = None
     servers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Server] = Field(
         default={"backoffice": ServerConfig(builtin=True, **PROFILE)}, min_length=1
@@ -93,18 +120,20 @@ class Config(BaseModel, extra="forbid", frozen=True):
 class Environment(BaseModel, frozen=True):
     """Each field is the variable of the same name in capitals."""
 
-    slack_bot_token: SecretStr | None = None
-    slack_app_token: SecretStr | None = None
-    slack_signing_secret: SecretStr | None = None
+    slack_bot_token: Token | None = None
+    slack_app_token: Token | None = None
+    slack_signing_secret: Token | None = None
     slack_api_url: WebAddress = "https://slack.com/api/"
-    gemini_api_key: SecretStr | None = None
-    google_api_key: SecretStr | None = None
+    gemini_api_key: Token | None = None
+    google_api_key: Token | None = None
     google_gemini_base_url: WebAddress | None = None
     google_genai_use_enterprise: bool | None = None
     google_genai_use_vertexai: bool = False
-    database_url: str = Field(default="sqlite:///dispatchbot.db", repr=False)
+    database_url: Annotated[str, AfterValidator(_database_url)] = Field(default="sqlite:///dispatchbot.db", repr=False)
     host: str = "127.0.0.1"
     port: int = Field(default=3000, ge=0, le=65535)
+    metrics_port: int | None = Field(default=None, ge=1, le=65535)
+    k_service: str | None = None  # Cloud Run sets it.
     dispatchbot_api_token: SecretStr | None = None
     smtp_url: str | None = Field(default=None, repr=False)
     backoffice_read_token: SecretStr | None = None
@@ -123,7 +152,7 @@ def load_environment() -> Environment:
     try:
         return Environment.model_validate(given)
     except ValidationError as error:
-        problems = [f"{str(each['loc'][0]).upper()}: {each['msg']}." for each in error.errors()]
+        problems = [f"{str(each['loc'][0]).upper()}: {_message(each)}." for each in error.errors()]
         raise SetupError(" ".join(problems)) from None
 
 
@@ -143,6 +172,14 @@ def load_config(needs_approvers: bool = True) -> Config:
         raise SetupError(f'{path} is not valid TOML: {error}. Text needs straight "quotes".') from None
     except ValidationError as error:
         raise SetupError(f"{path}: " + "\n  ".join(map(_in_plain_words, error.errors()))) from None
+
+
+def require_lasting_database(environment: Environment) -> None:
+    if environment.k_service and environment.database_url.startswith("sqlite"):
+        raise SetupError(
+            "Cloud Run discards its disk with each instance, so a SQLite database would be lost with every waiting "
+            "request and order. Set DATABASE_URL to a PostgreSQL database."
+        )
 
 
 def office(config: Config, environment: Environment) -> Office:
@@ -170,5 +207,8 @@ def _in_plain_words(problem: ErrorDetails) -> str:
             return f"{key} is in the wrong table. A key belongs to the last [heading] above it."
         close = difflib.get_close_matches(typed, known, n=1)
         return f"{key} is not a setting. " + (f"Did you mean {close[0]}?" if close else "Remove it.")
-    message = "is required" if problem["type"] == "missing" else problem["msg"].removeprefix("Value error, ")
-    return f"{key}: {message}." if key else f"{message}."
+    return f"{key}: {_message(problem)}." if key else f"{_message(problem)}."
+
+
+def _message(problem: ErrorDetails) -> str:
+    return _PLAINER.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")

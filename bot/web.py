@@ -1,20 +1,24 @@
-"""The HTTP port: the health check and, if they are in use, Slack's requests and the API."""
+"""The HTTP ports: the health check and, if they are in use, Slack's requests, the API and the metrics."""
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.async_app import AsyncApp
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
+from agent import metrics
+from agent.store import backlog
 from bot.database import Database
 from bot.errors import SetupError
 from bot.slack.socket import Socket
 
 HEALTH_SECONDS = 2
+SCRAPE_SECONDS = 8  # Prometheus waits ten.
 
 
 def health_route(db: Database, socket: Socket | None) -> web.RouteDef:
@@ -31,6 +35,16 @@ def health_route(db: Database, socket: Socket | None) -> web.RouteDef:
     return web.get("/health", health)
 
 
+def metrics_route(db: Database) -> web.RouteDef:
+    async def scrape(_: web.Request) -> web.Response:
+        measured = None
+        with suppress(SQLAlchemyError, TimeoutError):
+            measured = await asyncio.wait_for(db.read(backlog.measure), SCRAPE_SECONDS)
+        return web.Response(body=metrics.exposition(measured), headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    return web.get("/metrics", scrape)
+
+
 def slack_route(app: AsyncApp) -> web.RouteDef:
     async def events(request: web.Request) -> web.Response:
         try:
@@ -43,7 +57,7 @@ def slack_route(app: AsyncApp) -> web.RouteDef:
 
 
 @asynccontextmanager
-async def listening(routes: list[web.RouteDef], host: str, port: int) -> AsyncIterator[str]:
+async def listening(routes: list[web.RouteDef], host: str, port: int, setting: str = "PORT") -> AsyncIterator[str]:
     app = web.Application()
     app.add_routes(routes)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
@@ -51,8 +65,9 @@ async def listening(routes: list[web.RouteDef], host: str, port: int) -> AsyncIt
     try:
         try:
             await web.TCPSite(runner, host, port, backlog=1024).start()
-        except OSError as error:
-            raise SetupError(f"Cannot listen on {host}:{port} ({error.strerror}). Set another HOST or PORT.") from None
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", None) or "not a host name"
+            raise SetupError(f"Cannot listen on {host}:{port} ({cause}). Set another HOST or {setting}.") from None
         yield f"http://{host}:{runner.addresses[0][1]}"
     finally:
         await runner.cleanup()

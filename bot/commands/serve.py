@@ -3,9 +3,19 @@
 import click
 
 
-@click.command(epilog="Example:\n\n  dispatchbot serve")
-def serve() -> None:
-    """Run the bot on Slack, with dispatchbot.toml and .env from this folder."""
+@click.command()
+@click.option("--restored", is_flag=True, help="First close all open work, as the database is an older copy.")
+def serve(restored: bool) -> None:
+    """Run the bot on Slack.
+
+    It reads dispatchbot.toml and .env from this folder. After restoring a database by any means other than
+    `dispatchbot backup`, start it once with --restored, or an order that has already run could run again.
+
+    \b
+    Examples:
+      dispatchbot serve
+      dispatchbot serve --restored
+    """
     from bot.settings import load_config, load_environment
 
     config, environment = load_config(), load_environment()  # A typo is reported before the slow imports.
@@ -26,8 +36,14 @@ def serve() -> None:
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
             gc.freeze()  # What start-up loaded stays for good, so the collector need not walk it again.
+            gc.set_threshold(20_000)  # Nearly all of a request's objects are freed without it.
             logging.getLogger(__name__).info("ready", extra={"url": bot.url})
             await stop.wait()
 
     logs.configure()
+    if restored:
+        from bot.backups import close_open_work
+
+        closed = close_open_work(environment.database_url)
+        logging.getLogger(__name__).warning("open work closed after a restore", extra=vars(closed))
     uvloop.run(run())

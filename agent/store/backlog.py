@@ -1,0 +1,33 @@
+"""How much work there is, and how long it has waited."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, func, select
+
+from agent.records import State
+from agent.tables import UNREAD, Now, calls, conversations, holds, messages, notices
+
+_HOLDS = select(calls.c.state, func.count()).join_from(holds, calls).group_by(calls.c.state)
+_UNKNOWN = select(func.count()).where(calls.c.state == State.UNKNOWN)
+_OLDEST = {
+    "conversation": select(func.min(conversations.c.due_at)).where(conversations.c.due_at.is_not(None)),
+    "message": select(func.min(messages.c.sent_at)).where(UNREAD),
+    "notice": select(func.min(notices.c.created_at)).where(notices.c.due_at.is_not(None), notices.c.ref.is_(None)),
+}
+
+
+@dataclass(frozen=True)
+class Backlog:
+    holds: dict[str, int]
+    unknown_outcomes: int
+    """Of held calls and free ones alike."""
+    oldest_seconds: dict[str, float]
+
+
+def measure(tx: Connection) -> Backlog:
+    now = tx.execute(select(Now())).scalar_one()
+    return Backlog(
+        {state.value: 0 for state in State if state != State.READY} | dict(tx.execute(_HOLDS).all()),
+        tx.execute(_UNKNOWN).scalar_one(),
+        {work: max(now - (tx.scalar(since) or now), 0) for work, since in _OLDEST.items()},
+    )

@@ -1,0 +1,129 @@
+"""Slack's tokens and scopes, and every person, group and channel that the config names."""
+
+from collections.abc import Awaitable, Callable
+from importlib.resources import files
+from typing import TypeVar, TypeVarTuple
+
+import yaml
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from agent.errors import TryLater
+from agent.policy import Rule
+from bot.app import slack_bot_token
+from bot.doctor.report import Report
+from bot.errors import SetupError
+from bot.settings import Config, Environment, reveal
+from bot.slack.directory import SlackDirectory
+from bot.slack.workspace import at_start_up, connect
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+ATTEMPTS = 8
+
+
+async def check_slack(report: Report, config: Config | None, environment: Environment) -> None:
+    async with connect(slack_bot_token(environment), environment.slack_api_url) as workspace:
+        report.ok("Slack", f"signed in to {workspace.identity.get('team')} as @{workspace.identity.get('user')}.")
+        with report.checking("Scopes"):
+            report.ok("Scopes", await _scopes(workspace.client))
+        if app_token := reveal(environment.slack_app_token):
+            with report.checking("Socket Mode"):
+                # The address is never dialled, so a running bot loses no event to this check.
+                await at_start_up(
+                    "SLACK_APP_TOKEN", lambda: workspace.client.apps_connections_open(app_token=app_token)
+                )
+                report.ok("Socket Mode", "Slack accepts SLACK_APP_TOKEN.")
+        else:
+            report.note("HTTP", "only a request from Slack can test SLACK_SIGNING_SECRET. Try /dispatch once it runs.")
+        if config:
+            await _check_names(report, config, SlackDirectory(workspace, config.dispatchers))
+
+
+async def _scopes(client: AsyncWebClient) -> str:
+    headers: dict[str, str] = {}
+
+    async def identify() -> AsyncSlackResponse:
+        response = await client.auth_test()
+        headers.update({name.lower(): value for name, value in response.headers.items()})
+        return response
+
+    await at_start_up("SLACK_BOT_TOKEN", identify)
+    needed = yaml.safe_load((files("bot") / "manifest.yml").read_text("utf-8"))["oauth_config"]["scopes"]["bot"]
+    if missing := set(needed) - set(headers.get("x-oauth-scopes", "").replace(",", " ").split()):
+        raise SetupError(
+            f"The app lacks {', '.join(sorted(missing))}. Add them under OAuth & Permissions, then reinstall the app."
+        )
+    return f"all {len(needed)} are granted."
+
+
+async def _check_names(report: Report, config: Config, directory: SlackDirectory) -> None:
+    for rule in config.policy.rules:
+        await _check_rule(report, rule, directory)
+    for name in config.dispatchers or []:
+        with report.checking(subject := f"Dispatcher {name}"):
+            report.ok(subject, _listed(await _patiently(_people, directory, name)))
+    listed = config.channels or []
+    for channel in dict.fromkeys(filter(None, [*listed, config.policy.channel])):
+        with report.checking(subject := f"Channel {channel}"):
+            report.ok(subject, await _patiently(_channel, directory, channel, channel in listed))
+
+
+async def _check_rule(report: Report, rule: Rule, directory: SlackDirectory) -> None:
+    voters: dict[str, str] = {}
+    for name in rule.approvers:
+        with report.checking(subject := f"Approver {name}"):
+            voters |= (people := await _patiently(_people, directory, name))
+            report.ok(subject, _listed(people))
+    counts = f"it takes {rule.required} approver(s), and there are {len(voters)}"
+    if len(voters) < rule.required:
+        report.fail(rule.setting, f"Nothing can be approved: {counts}. Add to `approvers`, or lower `required`.")
+    elif len(voters) == rule.required and not rule.self_approval:
+        report.note(rule.setting, f"{counts}, so they cannot ask. Add to `approvers`, or set `self_approval = true`.")
+
+
+async def _people(directory: SlackDirectory, name: str) -> dict[str, str]:
+    """The names, by id, of those who can act under this entry of the config."""
+    members = sorted(await directory.members([name]))
+    found = {each: (await directory.person(each)).name for each in members if await directory.in_good_standing(each)}
+    if found:
+        return found
+    if name[0] in "@S":
+        raise SetupError(
+            "No user group of that name has an active member. For one person, use their member id, not their @name."
+        )
+    raise SetupError(
+        "This is not an active full member of the workspace. Copy the member id from their profile; "
+        "a guest must also be in `dispatchers`."
+    )
+
+
+async def _channel(directory: SlackDirectory, channel: str, listed: bool) -> str:
+    if not (info := await directory.channel(channel)):
+        raise SetupError("The bot cannot see it. Check the id; if the channel is private, /invite the bot there.")
+    name = f"#{info.get('name')}"
+    if info.get("is_archived"):
+        raise SetupError(f"{name} is archived. Unarchive it, or name another channel.")
+    if not info.get("is_member"):
+        raise SetupError(f"The bot is not in {name}. Type /invite there, and choose the bot.")
+    if info.get("is_ext_shared") and not listed:
+        raise SetupError(f"{name} is shared with another organisation. Name another channel, or list it in `channels`.")
+    return f"the bot is in {name}" + (", which another organisation can read." if info.get("is_ext_shared") else ".")
+
+
+async def _patiently(look_up: Callable[[*Arguments], Awaitable[T]], *arguments: *Arguments) -> T:
+    """The directory gives up as early as a click must. Its request goes on, and asking again joins it."""
+    for _ in range(ATTEMPTS):
+        try:
+            return await look_up(*arguments)
+        except TryLater as error:
+            if not isinstance(error.__cause__, TimeoutError):
+                raise SetupError(
+                    f"{error.__cause__} Check the scopes and try again. User groups need a paid Slack plan."
+                ) from None
+    raise SetupError("Slack is not answering. Check the network, and try again.")
+
+
+def _listed(people: dict[str, str]) -> str:
+    return f"{', '.join(people.values())}."

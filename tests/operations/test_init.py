@@ -1,0 +1,75 @@
+import json
+import re
+import subprocess
+import sys
+import tomllib
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from bot.cli import main
+from bot.demo.slack.server import manifest_scopes
+from bot.settings import Config
+
+
+def manifest_in(output):
+    link = re.search(r"https://api.slack.com/apps\?\S+", output)[0]
+    return json.loads(parse_qs(urlsplit(link).query)["manifest_json"][0])
+
+
+async def test_it_writes_a_config_and_private_secrets_and_links_to_a_socket_mode_app(dispatchbot, tmp_path):
+    result = await dispatchbot("init")
+
+    manifest = manifest_in(result.output)
+    assert manifest["settings"]["socket_mode_enabled"]
+    assert manifest["oauth_config"]["scopes"]["bot"] == manifest_scopes()
+    assert (tmp_path / ".env").stat().st_mode & 0o777 == 0o600
+    assert "approvals.approvers: is empty" in (await dispatchbot("serve")).output
+
+
+async def test_every_example_in_the_config_is_valid_once_uncommented(dispatchbot, tmp_path):
+    await dispatchbot("init")
+    text = (tmp_path / "dispatchbot.toml").read_text().replace("approvers = []", 'approvers = ["U1"]')
+
+    config = Config.model_validate(tomllib.loads(re.sub(r"(?m)^# (?=\[|\w+ = )", "", text)))
+
+    assert config.policy.tiers and config.backoffice.vendors and "erp" in config.servers
+
+
+async def test_it_never_overwrites(dispatchbot, tmp_path):
+    (tmp_path / ".env").write_text("mine")
+
+    result = await dispatchbot("init")
+
+    assert (tmp_path / ".env").read_text() == "mine"
+    assert "Kept .env" in result.output and "Wrote dispatchbot.toml" in result.output
+
+
+@pytest.mark.parametrize("url", ["https://bot.example", "https://bot.example/", "https://bot.example/slack/events"])
+async def test_with_a_url_everything_is_sent_there(dispatchbot, url):
+    manifest = manifest_in((await dispatchbot("init", "--url", url)).output)
+
+    settings, [command] = manifest["settings"], manifest["features"]["slash_commands"]
+    urls = {settings["interactivity"]["request_url"], settings["event_subscriptions"]["request_url"], command["url"]}
+    assert urls == {"https://bot.example/slack/events"}
+    assert not settings["socket_mode_enabled"]
+
+
+async def test_a_url_that_slack_would_refuse_writes_nothing(dispatchbot, tmp_path):
+    result = await dispatchbot("init", "--url", "bot.example")
+
+    assert "public https address" in result.output
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", main.commands)
+async def test_each_commands_help_has_an_example(dispatchbot, command):
+    assert f"dispatchbot {command}" in (await dispatchbot(command, "--help")).output.partition("Example")[2]
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, bot.cli; print(*sys.modules)"
+
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+
+    assert not {"aiohttp", "asyncio", "google.genai", "mcp", "pydantic", "rich", "sqlalchemy", "yaml"} & set(loaded)
