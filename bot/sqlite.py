@@ -74,7 +74,7 @@ class OnLoop:
 
     async def _drain(self) -> None:
         while self._waiting:
-            batch: dict[asyncio.Future[Any], Callable[[], None]] = {}
+            batch: dict[asyncio.Future[Any], Callable[[], object]] = {}
             try:
                 await self._lock()
                 self._work_through(batch)
@@ -102,7 +102,7 @@ class OnLoop:
                 self._writer.begin()
                 return
 
-    def _work_through(self, batch: dict[asyncio.Future[Any], Callable[[], None]]) -> None:
+    def _work_through(self, batch: dict[asyncio.Future[Any], Callable[[], object]]) -> None:
         deadline = time.monotonic() + BATCH_SECONDS
         while self._waiting and time.monotonic() < deadline:
             work, outcome = self._waiting.popleft()

@@ -50,9 +50,9 @@ class Runner:
             await self._start(session, call, _meta(call))
 
     async def _start_held(self, session: Session, call: Call) -> None:
-        request = await session.db.peek(requests.by_id, call.id)
-        approval = request and request.entered(State.APPROVED)
-        assert request and approval
+        request = await session.db.peek(requests.of_call, call)
+        approval = request.entered(State.APPROVED)
+        assert approval
         try:
             if session.rows.now - approval.at > YES_LASTS_SECONDS:
                 why = "It could not be sent within an hour of its approval."
@@ -71,13 +71,15 @@ class Runner:
             metrics.WAIT.labels("result").observe(session.rows.now - approval.at)
 
     async def _ask_again(self, session: Session, request: Request, quote: Quote, target: str, why: str) -> None:
-        old = replace(request.call, state=State.APPROVED)  # If it has been withdrawn since, the guard refuses.
+        old = request.call
         new, terms = successor(old, old.arguments, target), terms_after(request.hold, quote, why)
         await self._gate.vet(new, terms)
         await session.commit(self._gate.replace, old, new, terms)
         log.info("asked again", extra=old.log_fields)
 
     async def _start(self, session: Session, call: Call, meta: Json) -> None:
+        if session.stopping:  # Cut short by the shutdown, it could end as unknown. The next worker starts it.
+            return
         # The `_meta` is stored, so that a repeat is the very same request.
         if await session.commit(partial(calls.move, progress=meta, attempts=0), call, State.RUNNING):
             await self._send(session, replace(call, state=State.RUNNING, progress=meta, attempts=0), first=True)
@@ -103,7 +105,7 @@ class Runner:
             elif server.config.honours_idempotency_keys:
                 await session.commit(_wait, call, str(error))
             return  # Still running, so the next step is `_resume`.
-        if not outcome.ok and not server.config.honours_idempotency_keys:
+        if not outcome.ok and not (first and server.config.honours_idempotency_keys):
             advice = f"It may have run in part. Check the {server.name} system before asking again."
             outcome = replace(outcome, text=f"{outcome.text}\n{advice}")
         log.info("call ran", extra=call.log_fields | {"ok": outcome.ok})
@@ -135,6 +137,9 @@ def _save_result(row: Locked, call_id: str, outcome: Outcome, records: list[str]
             notices.reply(row, call.origin, Kind.RECEIPT if outcome.ok else Kind.NOTE, outcome.text)
         elif call.hold and call.state != State.RUNNING:
             notices.alert(row, call, f"has its real result after all: {outcome.text}")
+    elif outcome.text != call.result and (request := requests.by_id(row.tx, call_id)) and request.entered(State.UNKNOWN):
+        # An error does not prove that nothing happened, so the approver's finding stands.
+        notices.alert(row, call, f"was settled by hand, but its server had answered: {outcome.text}")
 
 
 def _quiet(call: Call) -> Json:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, func, literal, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, literal, select
 
 from agent.policy import Policy
-from agent.records import OWN_SERVER, Event, Kind, Person, Request, State
+from agent.records import OWN_SERVER, Call, Event, Kind, Person, Request, State
 from agent.store.calls import call_of
 from agent.tables import calls, events, holds, notices
 
@@ -21,7 +21,9 @@ _LINK = (
 _ALL = select(calls, holds.c.number, holds.c.terms, holds.c.deadline, _LINK.label("link")).join_from(holds, calls)
 _BY_ID = _ALL.where(calls.c.id == bindparam("call"))
 _EVENTS = select(events).where(events.c.call_id.in_(bindparam("calls"))).order_by(events.c.seq)
-_WAITING = calls.c.state.in_([State.HELD, State.UNKNOWN])
+_EVENTS_OF_ONE = select(events).where(events.c.call_id == bindparam("call")).order_by(events.c.seq)
+_BY_SEQ = _ALL.where(calls.c.seq.in_(bindparam("calls"))).order_by(calls.c.seq)
+_WAITING = select(calls.c.seq).join(holds).where(calls.c.state.in_([State.HELD, State.UNKNOWN])).order_by(calls.c.seq)
 _DECISIONS = (
     select(events.c.call_id)
     .where(events.c.kind.in_([State.APPROVED, State.DECLINED]))
@@ -31,7 +33,13 @@ _DECISIONS = (
 
 
 def by_id(tx: Connection, call_id: str) -> Request | None:
-    return next(iter(_with_events(tx, tx.execute(_BY_ID, {"call": call_id}).all())), None)
+    row = tx.execute(_BY_ID, {"call": call_id}).first()
+    return None if row is None else of_call(tx, call_of(row), row.link)
+
+
+def of_call(tx: Connection, call: Call, link: str | None = None) -> Request:
+    assert call.hold
+    return Request(call, call.hold, list(map(_event_of, tx.execute(_EVENTS_OF_ONE, {"call": call.id}))), link)
 
 
 def by_number(tx: Connection, number: int) -> Request | None:
@@ -40,10 +48,8 @@ def by_number(tx: Connection, number: int) -> Request | None:
 
 def waiting(tx: Connection, most: int, *conditions: ColumnElement[bool]) -> tuple[list[Request], int]:
     """The oldest requests that need a person, and how many there are in all."""
-    ids = select(calls.c.id).join(holds).where(_WAITING, *conditions)
-    oldest = _ALL.where(calls.c.id.in_(ids.order_by(calls.c.seq).limit(most))).order_by(calls.c.seq)
-    total = tx.execute(ids.with_only_columns(func.count())).scalar_one()
-    return _with_events(tx, tx.execute(oldest).all()), total
+    ids = tx.scalars(_WAITING.where(*conditions)).all()
+    return _with_events(tx, tx.execute(_BY_SEQ, {"calls": ids[:most]}).all()), len(ids)
 
 
 def waiting_for(tx: Connection, most: int, person: str, policy: Policy, levels: list[int]) -> tuple[list[Request], int]:
@@ -89,7 +95,10 @@ def asked_between(tx: Connection, start: float, end: float) -> Iterator[Request]
 def _with_events(tx: Connection, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Request]:
     history = defaultdict(list)
     for event in tx.execute(_EVENTS, {"calls": [row.id for row in rows]}):
-        by = Person(event.person, event.person_name) if event.person else None
-        history[event.call_id].append(Event(event.kind, by, event.detail, event.at))
+        history[event.call_id].append(_event_of(event))
     found = [(call_of(row), row.link) for row in rows]
     return [Request(call, call.hold, history[call.id], link) for call, link in found if call.hold]
+
+
+def _event_of(row: Row[*tuple[Any, ...]]) -> Event:
+    return Event(row.kind, Person(row.person, row.person_name) if row.person else None, row.detail, row.at)
