@@ -1,0 +1,51 @@
+"""docs/configuration.md against the settings themselves."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+from pydantic import TypeAdapter
+
+from agent.policy import Policy, Tier
+from agent.tools.config import ServerConfig
+from backoffice_mcp.settings import OfficeSettings
+from bot.settings import Config, Environment
+
+PAGE = (Path(__file__).parents[2] / "docs/configuration.md").read_text("utf-8")
+TABLES = {
+    "Top level": Config,
+    "`[approvals]`": Policy,
+    "`[[approvals.tiers]]`": Tier,
+    "`[servers.NAME]`": ServerConfig,
+    "`[backoffice]`": OfficeSettings,
+}
+OWN_HEADING = {"approvals", "tiers", "servers", "backoffice"}
+
+
+def defaults_under(heading):
+    section = PAGE.partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    return dict(re.findall(r"(?m)^\| `(\w+)` \| (.*?) \|", section))
+
+
+@pytest.mark.parametrize(("heading", "model"), TABLES.items())
+def test_every_key_is_listed_with_its_real_default(heading, model):
+    documented = defaults_under(heading)
+
+    assert documented.keys() == model.model_fields.keys() - OWN_HEADING
+    for key, default in documented.items():
+        field = model.model_fields[key]
+        if default.startswith("`"):
+            assert tomllib.loads(f"value = {default.strip('`')}")["value"] == field.default, key
+        else:
+            assert field.is_required() == (default == "required"), key
+            assert field.is_required() or field.default_factory or field.default is None, key
+
+
+def test_every_variable_is_listed_with_its_real_default():
+    documented = defaults_under("Environment")
+
+    assert documented.keys() == {*map(str.upper, Environment.model_fields), "DISPATCHBOT_CONFIG"}
+    for name, field in Environment.model_fields.items():
+        if field.default is not None:
+            assert TypeAdapter(field.annotation).validate_python(documented[name.upper()].strip("`")) == field.default
