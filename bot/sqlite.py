@@ -85,6 +85,7 @@ class OnLoop:
                 batch = {outcome: partial(outcome.set_exception, failure) for outcome in failed}
                 for connection in self._opened:
                     connection.rollback()
+                    connection.connection.rollback()  # SQLAlchemy takes a failed commit to have ended by itself.
             for outcome, settle in batch.items():
                 if not outcome.cancelled():
                     settle()
