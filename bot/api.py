@@ -50,6 +50,7 @@ class RequestState(Outgoing):
     state: State
     title: str
     amount: str | None
+    currency: str | None
     result: str
 
 
@@ -152,9 +153,13 @@ async def _question_in(request: web.Request) -> Question:
 
 def _state_of(request: Request) -> RequestState:
     quote, call = request.hold.terms.quote, request.call
-    amount = None if quote.total is None else f"{quote.total:f}"
     return RequestState(
-        approval_id=request.hold.label, state=call.state, title=quote.title, amount=amount, result=call.result
+        approval_id=request.hold.label,
+        state=call.state,
+        title=quote.title,
+        amount=None if quote.total is None else f"{quote.total:f}",
+        currency=quote.currency,
+        result=call.result,
     )
 
 

@@ -13,10 +13,11 @@ from agent.errors import Refused, TryLater
 from agent.gate import Gate
 from agent.gemini import NoReply, next_attempt
 from agent.guide import specs
+from agent.guide.layout import bullets, markdown
 from agent.guide.specialists import Specialists
 from agent.guide.specs import Brief, Finding, Guide
 from agent.records import OWN_SERVER, Call, Kind, State, Terms
-from agent.session import Session, Step
+from agent.session import LeaseLost, Session, Step
 from agent.store import calls, notices
 from agent.store.leases import Locked
 from agent.tools.toolbox import Toolbox
@@ -62,15 +63,17 @@ class Guides:
     async def _take_stage(self, session: Session, call: Call) -> None:
         try:
             if call.hold:
-                brief = Brief.model_validate(call.arguments)
-                await session.commit(self._publish, call, brief, await self._specialists.build(brief))
+                await self._build(session, call, Brief.model_validate(call.arguments))
             elif call.progress is None:
                 await session.commit(_go_on, call, Progress.model_validate(call.arguments))
             else:
                 await self._investigate(session, call, Progress.model_validate(call.progress))
-        except (NoReply, TryLater, Refused) as error:
-            log.warning("guide stage failed", extra=call.log_fields)
-            await session.commit(_stumble, call, error)
+        except LeaseLost:
+            raise
+        except Exception as error:  # Even a fault of ours must use up attempts, since each one pays for a model call.
+            expected = isinstance(error, NoReply | TryLater | Refused)
+            log.warning("guide stage failed", exc_info=not expected, extra=call.log_fields)
+            await session.commit(_stumble, call, error if expected else TryLater("I ran into a fault of my own."))
         else:
             log.info("guide stage done", extra=call.log_fields)
 
@@ -88,11 +91,7 @@ class Guides:
             if verdict.passed:
                 return await self._ask_a_person(session, call, at.brief)
             if at.round == MAX_ROUNDS:
-                missing = "".join(f"\n- {objection}" for objection in verdict.objections)
-                text = (
-                    f"After {MAX_ROUNDS} rounds of research, there is not enough for a guide. Still missing:{missing}"
-                )
-                return await session.commit(_stop, call, text)
+                return await session.commit(_stop, call, _not_enough(verdict.objections))
             at.stage, at.round, at.objections = "researcher", at.round + 1, verdict.objections
         return await session.commit(_go_on, call, at)
 
@@ -108,10 +107,14 @@ class Guides:
 
         await session.commit(change)
 
+    async def _build(self, session: Session, call: Call, brief: Brief) -> None:
+        if await session.commit(_start_writing, call):
+            await session.commit(self._publish, call, brief, await self._specialists.build(brief))
+
     def _publish(self, row: Locked, call: Call, brief: Brief, guide: Guide) -> None:
         if not calls.move(row, call, State.DONE, "The guide is posted in the conversation.", prompts=False):
             return  # Withdrawn while it was being written.
-        text = _markdown(brief, guide)
+        text = markdown(brief, guide)
         notices.reply(row, call.origin, Kind.ANSWER, text)
         server = next((each for each in self._toolbox.servers.values() if each.config.notes), None)
         if brief.record and server and (notes := server.config.notes):
@@ -126,6 +129,12 @@ def _go_on(row: Locked, call: Call, at: Progress) -> None:
     notices.show_progress(row, call, f"Repair guide: {_CAPTIONS[at.stage].format(round=at.round, rounds=MAX_ROUNDS)}…")
 
 
+def _start_writing(row: Locked, call: Call) -> bool:
+    """From the yes onwards, the card is where the stage shows. False if the request has been withdrawn."""
+    notices.redraw(row, call.id, calls.QUICK_SECONDS)
+    return calls.amend(row, call, result="Writing the guide…")
+
+
 def _stop(row: Locked, call: Call, text: str) -> None:
     if calls.move(row, call, State.FAILED, text, prompts=False):
         notices.reply(row, call.origin, Kind.ANSWER, text)
@@ -133,26 +142,13 @@ def _stop(row: Locked, call: Call, text: str) -> None:
             notices.show_progress(row, call, "Repair guide: stopped.")
 
 
+def _not_enough(objections: list[str]) -> str:
+    missing = bullets(objections or ["The judge did not say. Ask again with the model and the symptoms."])
+    return f"After {MAX_ROUNDS} rounds of research, there is not enough for a guide. Still missing:\n{missing}"
+
+
 def _stumble(row: Locked, call: Call, error: Exception) -> None:
     if retry := next_attempt(error, call.attempts):
         calls.amend(row, call, attempts=retry[0], due_at=row.now + retry[1])
     else:
         _stop(row, call, f"I could not finish the guide. {error}")
-
-
-def _markdown(brief: Brief, guide: Guide) -> str:
-    sections = {
-        "Safety": guide.safety,
-        "Tools": guide.tools,
-        "Parts": guide.parts,
-        "Steps": guide.steps,
-        "Checks": guide.checks,
-        "Sources": list(dict.fromkeys(finding.source for finding in brief.findings)),
-    }
-    text = f"# Repair guide: {' '.join(brief.topic.split())}"
-    for heading, items in sections.items():
-        lines = [
-            f"{f'{n}.' if heading == 'Steps' else '-'} {' '.join(item.split())}" for n, item in enumerate(items, 1)
-        ]
-        text += f"\n\n## {heading}\n" + ("\n".join(lines) or "None.")
-    return text

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from itertools import accumulate
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -32,14 +33,15 @@ class Specialists:
     async def research(self, topic: str, record: str, earlier: list[Finding], objections: list[str]) -> list[Finding]:
         tools = {name: tool for name, tool in (await self._toolbox.offered()).items() if _only_reads(tool)}
         found = await self._named_records(f"{record} {topic}")
-        task = {"topic": topic, "job": record, "findings": [each.model_dump() for each in earlier]}
-        contents = [_said(json.dumps(task | {"objections": objections}, ensure_ascii=False), *found.values())]
         consulted = {name for name, tool in tools.items() if any(tool.name == used for used, _ in found)}
+        task = {"topic": topic, "job": record, "records_read_with": sorted(consulted), "objections": objections}
+        task_text = json.dumps(task | {"findings": [each.model_dump() for each in earlier]}, ensure_ascii=False)
+        contents = [_said(task_text, *found.values())]
         for step in range(1, RESEARCH_STEPS + 1):
             declarations = [tool.declaration for tool in tools.values() if step < RESEARCH_STEPS]
             reply = await self._gemini.reply(specs.RESEARCHER, contents, declarations, _schema(Research))
             if not reply.calls:
-                return [_sourced(each, consulted, earlier) for each in _parsed(reply, Research).findings]
+                return _fitting([_sourced(each, consulted, earlier) for each in _parsed(reply, Research).findings])
             outcomes = await asyncio.gather(*(_read(tools, call) for call in reply.calls))
             answered = list(zip(reply.calls, outcomes, strict=True))
             consulted |= {call["name"] for call, outcome in answered if outcome.ok}
@@ -79,9 +81,15 @@ async def _read(tools: dict[str, Tool], call: Json) -> Outcome:
 def _sourced(evidence: Evidence, consulted: set[str], earlier: list[Finding]) -> Finding:
     """A source counts only if its tool really answered, in this round or when the finding was first made."""
     if evidence.tool in consulted:
-        return Finding(text=evidence.text, source=f"{evidence.reference} ({evidence.tool})".strip())
+        return Finding(text=evidence.text, source=f"{evidence.reference[:200]} ({evidence.tool})".strip())
     kept = next((finding for finding in earlier if finding.text == evidence.text), None)
     return kept or Finding(text=evidence.text, source=specs.OWN_KNOWLEDGE)
+
+
+def _fitting(findings: list[Finding]) -> list[Finding]:
+    """Whole findings are dropped, and before the judge sees them, so that what it passes can be shown."""
+    sizes = accumulate(len(repr(finding)) for finding in findings)
+    return findings[: max(sum(size <= specs.MAX_FINDINGS_CHARACTERS for size in sizes), 1)]
 
 
 def _said(*words: str) -> Json:

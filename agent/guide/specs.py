@@ -10,6 +10,8 @@ from agent.tools import schemas
 BUILD = "build_repair_guide"
 OWN_KNOWLEDGE = "The model's own knowledge; not checked"
 MAX_FINDINGS = 12
+MAX_FINDINGS_CHARACTERS = 7000
+"""So that the findings fit one card, with room for a person's notes."""
 
 WRITE_GUIDE: Json = {
     "name": "write_repair_guide",
@@ -36,7 +38,8 @@ RESEARCHER = f"""\
 You are the researcher for a repair guide. With the tools, read the job, earlier jobs on the same asset or model, \
 the parts that may be needed, and any manuals. Then report up to {MAX_FINDINGS} short findings that cover hazards, \
 likely causes, tests, parts and the repair. For each, name the tool and the record or page that it rests on; leave \
-both empty if it rests on your own knowledge. Meet every objection that you are given. {_DATA}"""
+both empty if it rests on your own knowledge. Meet every objection that you are given, and repeat word for word \
+the earlier findings that still stand. {_DATA}"""
 
 JUDGE = f"""\
 You are the judge of research for a repair guide. Pass the findings only if they fit the topic, agree with each \
@@ -55,9 +58,9 @@ class Screening(BaseModel):
 
 
 class Evidence(BaseModel):
-    text: Annotated[str, Field(min_length=1, max_length=800)]
+    text: Annotated[str, Field(min_length=1, max_length=1000, description="One or two sentences")]
     tool: str = ""
-    reference: Annotated[str, Field(max_length=200)] = ""
+    reference: str = ""
 
 
 class Research(BaseModel):
