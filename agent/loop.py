@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from agent.errors import back_off
 from agent.session import Lane, LeaseLost, Session, Step
 
 log = logging.getLogger(__name__)
@@ -20,8 +21,9 @@ class Rest:
 
 async def advance(session: Session, lanes: Sequence[Lane]) -> Rest:
     """Take each lane's steps until none is due. Lanes run side by side, so a hung model holds up no approved call."""
-    working = list(lanes)
+    failed: dict[Lane, float] = {}  # With when to try again, should another lane keep the conversation busy that long.
     running: dict[Lane, tuple[Step, asyncio.Task[None]]] = {}
+    failures = session.rows.conversation.failures
     try:
         while not session.stopping:
             if session.stale:
@@ -29,17 +31,21 @@ async def advance(session: Session, lanes: Sequence[Lane]) -> Rest:
             session.stirred.clear()
             for lane in [lane for lane, (_, task) in running.items() if task.done()]:
                 if _failed(session, running.pop(lane)[1]):
-                    working.remove(lane)  # The other lanes go on.
+                    session.poke()  # Its commit may have gone through all the same.
+                    failures += 1
+                    failed[lane] = session.rows.now + back_off(failures)
+                else:
+                    failed.pop(lane, None)
             later = []
-            for lane in working:
+            for lane in lanes:
                 if lane in running or (step := lane.next_step(session)) is None:
                     continue
-                if step.due_at > session.rows.now:
-                    later.append(step.due_at)
+                if (due_at := max(step.due_at, failed.get(lane, 0))) > session.rows.now:
+                    later.append(due_at)
                 else:
                     running[lane] = step, _start(session, step)
             if not running:
-                return Rest(min(later, default=None), stumbled=len(working) < len(lanes))
+                return Rest(min(later, default=None), stumbled=bool(failed))
             await _stirred(session, until=min(later, default=None))
         return Rest(session.rows.now, stumbled=False)
     finally:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
 
 from agent import tables
 from agent.ports import Arguments, Database
@@ -18,6 +18,8 @@ from agent.store.leases import Lease, Locked
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
+
+TRUST_SECONDS = leases.LEASE_SECONDS / 4
 
 
 class LeaseLost(Exception):
@@ -55,8 +57,8 @@ def load(row: Locked, before: Rows | None = None) -> Rows:
 class Session:
     def __init__(self, db: Database, lease: Lease, rows: Rows) -> None:
         self.db, self.lease, self.rows = db, lease, rows
-        self.inherited = {notice.id for notice in rows.notices}
-        """Notices that an earlier holder of the lease may have posted without living to say so."""
+        self.maybe_posted = {notice.id for notice in rows.notices}
+        """Notices that this or an earlier holder of the lease may have posted without getting to say so."""
         self.signs: set[str] = set()
         """The messages that show a sign of work."""
         self.stale = self.stopping = False
@@ -72,6 +74,11 @@ class Session:
     async def refresh(self) -> None:
         self.stale = False
         await self.commit(lambda _: None)
+
+    async def check_lease(self) -> None:
+        """Call before acting on the world. No fence stops a request that has left, and we may have been frozen."""
+        if time.monotonic() - self.rows.read_at > TRUST_SECONDS:
+            await self.refresh()
 
     async def commit(self, change: Callable[[Locked, *Arguments], T], *arguments: *Arguments) -> T:
         """Act on a decision. A worker that has lost its lease changes nothing."""
@@ -120,6 +127,7 @@ async def through_outage(transaction: Callable[[], Awaitable[T]]) -> T:
     while True:
         try:
             return await transaction()
-        except OperationalError:
+        # PostgreSQL's "internal" errors include a transaction ended for idling, and a server still read-only.
+        except (OperationalError, InterfaceError, InternalError):
             log.warning("database unreachable")
             await asyncio.sleep(1)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from weakref import WeakValueDictionary
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 1
 GRACE_SECONDS = 6
 MAX_CONVERSATIONS = 2000
+OUTAGE_SECONDS = leases.LEASE_SECONDS / 2
 BATCH = 8  # Small, so that a burst of work cannot keep acknowledgements waiting.
 FAILURES_BEFORE_TELLING = 3
 
@@ -57,11 +59,15 @@ class Worker:
             await self._hand_back(*chores)
 
     async def _claim_for_ever(self) -> None:
+        reached_at = time.monotonic()
         while not self._stopping:
             self._work_is_due.clear()
             self._woken.clear()
             try:
+                if time.monotonic() - reached_at > OUTAGE_SECONDS:
+                    await self._let_the_living_renew()
                 claimed = await self._db.run(_claim, min(BATCH, MAX_CONVERSATIONS - len(self._tasks)))
+                reached_at = time.monotonic()
             except Exception:
                 log.exception("cannot claim work")
                 claimed = []
@@ -73,6 +79,11 @@ class Worker:
             if len(claimed) < BATCH:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._work_is_due.wait(), POLL_SECONDS)
+
+    async def _let_the_living_renew(self) -> None:
+        """After an outage every lease has run out, and a takeover would make each call in flight look lost."""
+        await self._db.run(leases.renew, [session.lease for session in self._tasks])
+        await asyncio.sleep(2 * POLL_SECONDS)
 
     async def _renew_for_ever(self) -> None:
         """This is also how a decision made on another replica reaches a conversation that is busy here."""
@@ -127,7 +138,13 @@ class Worker:
 
 
 def _claim(tx: Connection, most: int) -> list[tuple[Lease, Rows]]:
-    return [(lease, load(row)) for lease, row in leases.claim(tx, most)]
+    claimed = []
+    for lease, row in leases.claim(tx, most):
+        try:
+            claimed.append((lease, load(row)))
+        except (ValueError, TypeError):  # Written by a newer version, say. It waits for this lease to run out.
+            log.exception("conversation unreadable", extra={"conversation": lease.conversation})
+    return claimed
 
 
 def _release(tx: Connection, session: Session, rest: Rest) -> bool:

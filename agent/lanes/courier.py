@@ -32,6 +32,7 @@ class Courier:
         is_card = notice.kind in (Kind.CARD, Kind.SUMMONS)
         request = await session.db.peek(requests.by_id, notice.call_id) if is_card and notice.call_id else None
         fields = {"conversation": session.lease.conversation, "request": request and request.hold.label}
+        await session.check_lease()
         try:
             posted, people = None, []
             if request and notice.kind == Kind.SUMMONS:
@@ -58,7 +59,8 @@ class Courier:
         if notice.ref:
             await self._outlet.update(notice, request)
             return None
-        doubtful = notice.attempts > 0 or notice.id in session.inherited
+        doubtful = notice.attempts > 0 or notice.id in session.maybe_posted
+        session.maybe_posted.add(notice.id)
         return await self._outlet.post(notice, request, look_first=doubtful)
 
     async def _deciders(self, request: Request) -> list[str]:

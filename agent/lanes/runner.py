@@ -96,6 +96,7 @@ class Runner:
 
     async def _send(self, session: Session, call: Call, first: bool) -> None:
         server = self._toolbox.servers[call.server]
+        await session.check_lease()
         try:
             outcome = await server.write(call.tool, call.arguments, call.progress or {})
         except TryLater as error:
@@ -137,7 +138,9 @@ def _save_result(row: Locked, call_id: str, outcome: Outcome, records: list[str]
             notices.reply(row, call.origin, Kind.RECEIPT if outcome.ok else Kind.NOTE, outcome.text)
         elif call.hold and call.state != State.RUNNING:
             notices.alert(row, call, f"has its real result after all: {outcome.text}")
-    elif outcome.text != call.result and (request := requests.by_id(row.tx, call_id)) and request.entered(State.UNKNOWN):
+    elif (
+        outcome.text != call.result and (request := requests.by_id(row.tx, call_id)) and request.entered(State.UNKNOWN)
+    ):
         # An error does not prove that nothing happened, so the approver's finding stands.
         notices.alert(row, call, f"was settled by hand, but its server had answered: {outcome.text}")
 

@@ -22,8 +22,11 @@ _DUE = (
 )
 _REDRAW = update(notices).where(_CARDS, _row.address != "").values(version=_row.version + 1)
 _SHOWN = _SET.values(
-    attempts=0, due_at=case((_row.version == bindparam("shown"), None), else_=func.coalesce(_row.due_at, _NOW))
-)
+    ref=func.coalesce(_row.ref, bindparam("posted_at")),
+    link=func.coalesce(_row.link, bindparam("posted_link")),
+    attempts=0,
+    due_at=case((_row.version == bindparam("shown"), None), else_=func.coalesce(_row.due_at, _NOW)),
+).returning(_row.ref)
 
 
 def add(row: Locked, kind: Kind, address: str, text: str = "", **columns: str | None) -> None:
@@ -77,8 +80,10 @@ def due(row: Locked) -> list[Notice]:
 
 def mark_shown(row: Locked, notice: Notice, posted: Posted | None = None) -> None:
     """If it has changed since it was drawn, it stays due."""
-    place = {"ref": posted.ref, "link": posted.link} if posted else {}
-    row.write(_SHOWN, {"notice": notice.id, "shown": notice.version, "now": row.now} | place)
+    place = {"posted_at": posted and posted.ref, "posted_link": posted and posted.link}
+    first = row.write(_SHOWN, {"notice": notice.id, "shown": notice.version, "now": row.now} | place).scalar()
+    if posted and posted.ref != first and notice.kind == Kind.CARD:  # A frozen replica and its successor both posted.
+        add(row, Kind.CARD, posted.ref, notice.text, call_id=notice.call_id, ref=posted.ref)
 
 
 def put_off(row: Locked, notice: Notice, seconds: float) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import logging
+import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -54,7 +55,7 @@ class Server:
         settings = config.model_dump_json(include={"url", "command", "honours_idempotency_keys"})
         self.target = hashlib.sha256(settings.encode()).hexdigest()[:16]
         self.tools: list[types.Tool] | None = None
-        self._listed_at = 0.0
+        self._listed_at = -math.inf
         self._client: asyncio.Future[Client] | None = None
         self._keeper: asyncio.Task[None] | None = None
 
@@ -96,9 +97,10 @@ class Server:
         client = await self._connected()
         keeper = self._keeper
         try:
-            async with asyncio.timeout(self.config.timeout_seconds):
+            async with _patience(self.config.timeout_seconds):
                 return await request(client)
         except Exception as error:
+            self._listed_at = -math.inf  # It must prove itself alive before another call is marked as running.
             ended = SessionNotFoundError if self._url else ConnectionClosedError
             if isinstance(error, ended) and keeper is self._keeper:
                 await self.close()
@@ -156,6 +158,18 @@ class Server:
 def root_cause(error: BaseException) -> BaseException:
     inner = error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__
     return root_cause(inner) if inner else error
+
+
+@asynccontextmanager
+async def _patience(seconds: float) -> AsyncIterator[None]:
+    """A time-out with a last second, in which a process that was frozen can read the answer that is waiting."""
+    loop = asyncio.get_running_loop()
+    async with asyncio.timeout(None) as limit:
+        alarm = loop.call_later(seconds, lambda: limit.reschedule(loop.time() + min(seconds, 1)))
+        try:
+            yield
+        finally:
+            alarm.cancel()
 
 
 async def _check_token(response: httpx2.Response) -> None:

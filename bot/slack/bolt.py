@@ -59,6 +59,7 @@ def build(desk: Desk, signing_secret: str | None) -> AsyncApp:
             desk.workspace.later(desk.whisper(body["user"]["id"], text, body.get("container", {}).get("channel_id")))
 
     app = PunctualApp(
+        name="dispatchbot",  # Or Bolt would read the source of the whole call stack to find one.
         client=desk.workspace.client,
         signing_secret=signing_secret,
         authorize=authorize,

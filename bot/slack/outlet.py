@@ -37,6 +37,8 @@ class SlackOutlet:
             for part, message in enumerate(await self._draw(notice, request)):
                 if (mark := f"{notice.id}-{part}") not in arrived:
                     arrived[mark] = await self._post(channel, thread, message, mark)
+                elif notice.version:  # It has changed since it arrived, so a card there may still show buttons.
+                    await self._update(channel, arrived[mark], message)
         except SlackRefused as error:
             raise Bounced(
                 f"I could not reply where you asked me (Slack said {error.code}), so my reply follows here. "
@@ -48,8 +50,7 @@ class SlackOutlet:
     async def update(self, notice: Notice, request: Request | None) -> None:
         channel, _, ts = (notice.ref or "").partition("/")
         if channel != SYSTEM.id:
-            message = (await self._draw(notice, request))[0]
-            await call(self._client.chat_update(channel=channel, ts=ts, parse="none", **message))
+            await self._update(channel, ts, (await self._draw(notice, request))[0])
 
     async def show_work(self, message: str, working: bool) -> None:
         channel, _, ts = message.partition("/")
@@ -90,6 +91,9 @@ class SlackOutlet:
             **message,
         )
         return str((await call(posting))["ts"])
+
+    async def _update(self, channel: str, ts: str, message: Json) -> None:
+        await call(self._client.chat_update(channel=channel, ts=ts, parse="none", **message))
 
     async def _already_there(self, channel: str, thread: str, notice: Notice) -> dict[str, str]:
         """The `ts` of our recent posts, by their marks. Slack has no idempotency key, so this stands in for one."""

@@ -89,6 +89,8 @@ async def call(request: Awaitable[AsyncSlackResponse]) -> Json:
         raise _sorted(error.response) from None
     except (aiohttp.ClientError, SlackRequestError, TimeoutError):
         raise TryLater("Slack cannot be reached.") from None
+    except (AttributeError, UnicodeDecodeError):  # How the SDK fails on a body that is no JSON object: a proxy's, say.
+        raise TryLater("Slack sent a reply that I could not read.") from None
     return data if isinstance(data, dict) else {}
 
 
