@@ -1,0 +1,287 @@
+"""The promise as invariants, over any order of asks, clicks, edits, expiry, crashes and lost leases.
+
+The gate, the decisions, the runner and the SQL are real. A worker halts before each transaction and on both sides of
+each call to its server, and goes on only when a rule says so.
+"""
+
+import asyncio
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from decimal import Decimal
+from types import SimpleNamespace
+
+import mcp_types
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import run_state_machine_as_test as run_machine
+from sqlalchemy import create_engine, text
+
+from agent import tables
+from agent.decisions import Click, Decisions
+from agent.errors import Refused
+from agent.gate import Gate
+from agent.lanes.runner import Runner
+from agent.lanes.timers import Timers
+from agent.policy import Policy
+from agent.records import Call, Message, Origin, Person, State, Terms
+from agent.session import LeaseLost, Session, load
+from agent.store import leases, messages, requests
+from agent.tools.config import ServerConfig
+from agent.tools.server import Outcome, Server, Unclear, Unreachable
+from agent.tools.toolbox import Toolbox
+from tests.guarantees.vendor import SCHEMA
+
+DANA, MORGAN, PRIYA, OWEN = (Person(name, name) for name in ("Dana", "Morgan", "Priya", "Owen"))
+APPROVERS, LARGE = [MORGAN, PRIYA, OWEN], 250
+POLICY = Policy(
+    approvers=[each.id for each in APPROVERS],
+    tiers=[{"from_amount": LARGE, "approvers": [each.id for each in APPROVERS], "required": 2}],
+)
+people, quantities, picks = st.sampled_from([*APPROVERS, DANA]), st.integers(1, 3), st.integers(0, 2)
+
+
+class Everyone:
+    async def members(self, names):
+        return set(names)
+
+    async def in_good_standing(self, person_id):
+        return True
+
+
+class Worker(asyncio.Task):
+    """One step of a lane, under a lease that it may have lost."""
+
+    turn = None
+
+
+async def halt():
+    if isinstance(worker := asyncio.current_task(), Worker):
+        worker.turn = asyncio.Event()
+        await worker.turn.wait()
+
+
+class Memory:
+    def __init__(self):
+        self.engine = create_engine("sqlite://")
+        tables.metadata.create_all(self.engine)
+
+    def now(self, work, *arguments):
+        with self.engine.begin() as tx:
+            return work(tx, *arguments)
+
+    async def run(self, work, *arguments):
+        await halt()
+        return self.now(work, *arguments)
+
+    read = peek = run
+
+
+class Vendor(Server):
+    def __init__(self, keys):
+        config = ServerConfig(url="http://vendor.invalid", quotes={"order": "quote"}, honours_idempotency_keys=keys)
+        super().__init__("vendor", config)
+        self.tools = [mcp_types.Tool(name="order", input_schema=SCHEMA)]
+        self.price, self.trouble, self.orders = 100, None, []
+
+    async def list_tools(self, max_age):
+        return self.tools
+
+    async def read(self, tool, arguments, meta=None):
+        return Outcome(True, "", {"title": "elements", "total": str(self.price * arguments["quantity"])})
+
+    async def write(self, tool, arguments, meta):
+        await halt()
+        trouble, self.trouble = self.trouble, None
+        if trouble is Unreachable:
+            raise Unreachable("Down.")
+        order = SimpleNamespace(key=meta["dispatchbot/idempotency-key"], arguments=arguments, meta=meta)
+        if not (self.config.honours_idempotency_keys and order in self.orders):
+            self.orders.append(order)
+        await halt()
+        if trouble is Unclear:
+            raise Unclear("No answer.")
+        return Outcome(True, "Ordered.")
+
+
+@dataclass
+class Card:
+    """What people saw and did, noted apart from the bot's own record."""
+
+    arguments: dict
+    total: Decimal
+    requesters: list
+    overdue: bool = False
+    yes: set = field(default_factory=set)
+    stopped: bool = False
+    settled: bool = False
+
+    @property
+    def approved(self):
+        return len(self.yes & set(APPROVERS) - set(self.requesters)) >= (2 if self.total >= LARGE else 1)
+
+
+class GateMachine(RuleBasedStateMachine):
+    @initialize(keys=st.booleans(), quantity=quantities)
+    def open_a_conversation(self, keys, quantity):
+        self.loop, self.db, self.vendor = asyncio.new_event_loop(), Memory(), Vendor(keys)
+        self.gate, self.toolbox = Gate(POLICY, Everyone()), Toolbox([self.vendor])
+        self.decisions = Decisions(self.db, self.gate, self.toolbox, wake=lambda _: None)
+        self.lanes = [Runner(self.gate, self.toolbox, held=True), Timers()]
+        self.cards, self.workers = {}, []
+        self.db.now(messages.receive, "C", Message(Origin("m", "C", DANA), "hello", 0), False, 10)
+        self.ask(DANA, quantity)
+
+    @precondition(lambda self: len(self.cards) < 4)
+    @rule(by=people, quantity=quantities)
+    def ask(self, by, quantity):
+        call = Call(Origin("m", "C", by), "vendor", "order", {"quantity": quantity}, target=self.vendor.target)
+        quote = self.wait(self.gate.quote(self.wait(self.toolbox.find("vendor", "order")), call))
+        self.db.now(lambda tx: self.gate.hold(self.woken(tx), call, Terms(quote=quote, requesters=[by])))
+        self.note_new_cards([by])
+
+    @rule(pick=picks, voters=st.lists(people, min_size=1, max_size=3))
+    def approve(self, pick, voters):
+        call_id, card = self.pick(pick)
+        for by in voters:
+            if self.click(self.decisions.approve(Click(call_id, by))) and not card.overdue:
+                card.yes.add(by)
+
+    @rule(pick=picks, by=people, how=st.sampled_from(["decline", "withdraw", 1, 2, 3]))
+    def stop_or_edit(self, pick, by, how):
+        call_id, card = self.pick(pick)
+        click = Click(call_id, by)
+        editing = isinstance(how, int)
+        card.stopped |= self.click(
+            self.decisions.edit(click, {"quantity": how}) if editing else getattr(self.decisions, how)(click)
+        )
+        self.note_new_cards([*card.requesters, by])
+
+    @rule(pick=picks, by=people, ran=st.booleans())
+    def settle(self, pick, by, ran):
+        call_id, card = self.pick(pick)
+        if self.click(self.decisions.settle(Click(call_id, by), ran)):
+            assert by in APPROVERS
+            card.settled = True
+
+    @rule(pick=picks)
+    def pass_the_deadline(self, pick):
+        call_id, card = self.pick(pick)
+        self.sql(f"UPDATE holds SET deadline = 0 WHERE call_id = '{call_id}'")
+        self.sql(f"UPDATE calls SET due_at = 0 WHERE id = '{call_id}'")
+        card.overdue = True
+
+    @rule(price=st.sampled_from([90, 100, 130]), trouble=st.sampled_from([None, Unclear, Unreachable]))
+    def the_vendor_changes(self, price, trouble):
+        self.vendor.price, self.vendor.trouble = price, trouble
+
+    @rule(turns=st.integers(0, 5), crash=st.booleans())
+    def take_over(self, turns, crash):
+        """A new worker gets the lease. Those before it have crashed, or are only frozen."""
+        while crash and self.workers:
+            self.kill(self.workers.pop())
+        self.sql("UPDATE conversations SET due_at = 0")
+        self.sql("UPDATE calls SET due_at = 0 WHERE state <> 'held'")
+        [session] = self.db.now(lambda tx: [Session(self.db, lease, load(row)) for lease, row in leases.claim(tx, 1)])
+        due = [step for lane in self.lanes if (step := lane.next_step(session)) and step.due_at <= session.rows.now]
+        if due:
+            self.workers.append(Worker(due[0].run(), loop=self.loop))
+            self.go_on(-1, turns)
+        self.idle = not due
+
+    @precondition(lambda self: self.workers)
+    @rule(pick=picks, turns=st.integers(1, 5))
+    def go_on(self, pick, turns):
+        worker = self.workers[pick % len(self.workers)]
+        for _ in range(turns):
+            if worker.turn:
+                worker.turn.set()
+            self.wait(asyncio.sleep(0))
+        if worker.done():
+            self.workers.remove(worker)
+            with suppress(LeaseLost):
+                worker.result()
+        self.note_new_cards()
+
+    @invariant()
+    def nothing_runs_without_a_yes_to_those_very_terms(self):
+        for order in self.vendor.orders:
+            card = self.cards[order.key]
+            assert card.approved and not card.stopped
+            assert order.arguments == card.arguments
+            assert Decimal(order.meta["dispatchbot/approved-total"]) == card.total
+
+    @invariant()
+    def a_yes_runs_once(self):
+        assert set(Counter(order.key for order in self.vendor.orders).values()) <= {1}
+
+    def teardown(self):
+        """Left in peace, every yes comes to an end, and each card tells the truth."""
+        while self.workers:
+            self.go_on(0, 5)
+        self.vendor.trouble = None
+        self.idle = False
+        while not self.idle:
+            self.take_over(20, crash=False)
+        try:
+            self.a_yes_runs_once()
+            self.nothing_runs_without_a_yes_to_those_very_terms()
+            for request in self.requests():
+                self.check_ending(request.call.state, self.cards[request.call.id], request.call.id)
+        finally:
+            self.loop.close()
+            self.db.engine.dispose()
+
+    def check_ending(self, state, card, call_id):
+        ran = any(order.key == call_id for order in self.vendor.orders)
+        if card.approved and not card.stopped:
+            assert state in (State.DONE, State.UNKNOWN, State.REPLACED) or card.settled
+        assert ran == (state == State.DONE) or state == State.UNKNOWN or card.settled
+        assert state != State.UNKNOWN or not self.vendor.config.honours_idempotency_keys
+
+    def note_new_cards(self, requesters=None):
+        by_label = {request.hold.label: request for request in self.requests()}
+        for request in by_label.values():
+            call, terms = request.call, request.hold.terms
+            if call.id not in self.cards:
+                asked_by = requesters or self.cards[by_label[terms.replaces.label].call.id].requesters
+                self.cards[call.id] = Card(call.arguments, terms.quote.total, asked_by)
+
+    def pick(self, pick):
+        return list(self.cards.items())[-1 - pick % len(self.cards)]
+
+    def click(self, decision):
+        with suppress(Refused):
+            self.wait(decision)
+            return True
+        return False
+
+    def kill(self, worker):
+        worker.cancel()
+        self.wait(asyncio.gather(worker, return_exceptions=True))
+
+    def woken(self, tx):
+        leases.wake(row := leases.lock(tx, "C"))
+        return row
+
+    def requests(self):
+        return self.db.now(requests.in_conversation, "C")
+
+    def sql(self, statement):
+        self.db.now(lambda tx: tx.execute(text(statement)))
+
+    def wait(self, work):
+        return self.loop.run_until_complete(work)
+
+
+def test_the_promise_holds_whatever_happens_in_whatever_order():
+    quick = settings(
+        max_examples=100,
+        stateful_step_count=25,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_machine(GateMachine, settings=quick)
