@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, TypeAlias
 from zoneinfo import ZoneInfo
 
@@ -65,7 +66,7 @@ class Desk:
 
     def hours(self, start: datetime, end: datetime, zone: ZoneInfo | None = None) -> str:
         zone = zone or self.office.timezone
-        clock = (format_time(at.astimezone(zone).time(), "short", locale=self.office.locale) for at in (start, end))
+        clock = (_clock(at.astimezone(zone).time(), self.office.locale) for at in (start, end))
         return "–".join(clock).replace("\N{NARROW NO-BREAK SPACE}", " ")
 
     def span(self, start: datetime, end: datetime, zone: ZoneInfo | None = None) -> str:
@@ -75,6 +76,11 @@ class Desk:
         if at_site.utcoffset() == at_office.utcoffset():
             return text
         return f"{text} {at_site.tzname()} ({self.hours(start, end)} {at_office.tzname()})"
+
+
+@lru_cache(maxsize=2048)  # A day's schedule says the same few times hundreds of times.
+def _clock(at: time, locale: str) -> str:
+    return format_time(at, "short", locale=locale)
 
 
 def amount(cents: int) -> Decimal:

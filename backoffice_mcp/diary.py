@@ -1,6 +1,7 @@
 """Clock changes, and who is busy or free. All arithmetic is in UTC, where an hour is always an hour."""
 
 import re
+from collections import defaultdict
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -86,16 +87,16 @@ class Diary:
         period = whole_days(desk, first, last)
         # No visit is booked for longer than a day, but an imported one can be.
         ending = visits.c.ends_at > period.start, visits.c.ends_at < period.end + timedelta(days=90)
-        found = desk.all(VISITS.where(*ending, visits.c.starts_at < period.end))
-        self.visits = [visit for visit in found if visit.id != without_visit]
+        self._visits_of: dict[int | None, list[Record]] = defaultdict(list)
+        for visit in desk.all(VISITS.where(*ending, visits.c.starts_at < period.end, visits.c.id != without_visit)):
+            self._visits_of[visit.technician_id].append(visit)
         self.days_off = {tuple(row) for row in desk.all(select(time_off).where(time_off.c.day.between(first, last)))}
 
     def is_off(self, technician: Record, day: date) -> bool:
         return (technician.id, day) in self.days_off
 
     def during(self, technician_id: int | None, span: Span) -> list[Record]:
-        theirs = (visit for visit in self.visits if visit.technician_id == technician_id)
-        return [visit for visit in theirs if span.overlaps(visit.starts_at, visit.ends_at)]
+        return [visit for visit in self._visits_of[technician_id] if span.overlaps(visit.starts_at, visit.ends_at)]
 
     def clashes(self, technician: Record, span: Span) -> list[Record]:
         return [visit for visit in self.during(technician.id, span) if visit.status == VisitStatus.SCHEDULED]

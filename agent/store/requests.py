@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, literal, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, exists, literal, select
 
 from agent.policy import Policy
 from agent.records import OWN_SERVER, Call, Event, Kind, Person, Request, State
@@ -56,9 +56,9 @@ def waiting_for(tx: Connection, most: int, person: str, policy: Policy, levels: 
     """Those that a person can move on, who is an approver at these levels of the policy."""
 
     def did(kind: str) -> ColumnElement[bool]:
-        return (
-            select(1).where(events.c.call_id == calls.c.id, events.c.kind == kind, events.c.person == person).exists()
-        )
+        # Not EXISTS, which PostgreSQL answers by reading every event there has ever been.
+        theirs = select(1).where(events.c.call_id == calls.c.id, events.c.kind == kind, events.c.person == person)
+        return theirs.limit(1).scalar_subquery().is_not(None)
 
     below = [(holds.c.stake < float(tier.from_amount), n) for n, tier in enumerate(policy.tiers)]
     level = case(*below, else_=len(below)) if below else literal(0)
@@ -77,6 +77,12 @@ def lately_decided(tx: Connection, most: int) -> list[Request]:
     ids = list(tx.scalars(_DECISIONS, {"most": most}))
     found = _with_events(tx, tx.execute(_ALL.where(calls.c.id.in_(ids))).all())
     return sorted(found, key=lambda request: ids.index(request.call.id))
+
+
+def declined_for(tx: Connection, conversation: str, message: str) -> bool:
+    """Whether a request that came of this message has been declined."""
+    here = (calls.c.conversation == conversation) & (calls.c.message == message)
+    return bool(tx.scalar(select(exists().where(here, calls.c.state == State.DECLINED))))
 
 
 def in_conversation(tx: Connection, conversation: str) -> list[Request]:
