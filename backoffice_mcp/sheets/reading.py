@@ -3,6 +3,7 @@
 import csv
 import io
 import zipfile
+import zlib
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,9 +16,9 @@ from bs4.dammit import UnicodeDammit
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from backoffice_mcp.sheets.errors import SheetError
+from backoffice_mcp.sheets.workbook_limits import check_size
 
 MAX_MEGABYTES = 100
-MAX_UNPACKED_MEGABYTES = 500
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 OTHER_SIGNATURES = {b"%PDF": "a PDF", b"\x89PNG": "a picture", b"\xff\xd8": "a picture", b"<": "a web page or XML"}
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
@@ -81,21 +82,15 @@ def _text_rows(utf8: bytes, separator: str) -> Iterator[Row]:
 
 def _workbook_grids(data: bytes, wanted: str | None) -> Iterator[Grid]:
     try:
-        _check_unpacked_size(data)
+        if data.startswith(b"PK"):
+            check_size(data)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for name in _sheet_names(workbook, wanted):
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
             if sheet.end:
                 yield Grid(f'sheet "{name}"', partial(_sheet_rows, sheet), name)
-    except (CalamineError, zipfile.BadZipFile, NotImplementedError) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise SheetError(f"The file is damaged, has a password, or is not a workbook ({error}). {SAVE_AS}") from None
-
-
-def _check_unpacked_size(data: bytes) -> None:
-    if data.startswith(b"PK"):
-        size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
-        if size > MAX_UNPACKED_MEGABYTES * 2**20:
-            raise SheetError(f"The workbook unpacks to over {MAX_UNPACKED_MEGABYTES} MB. Save the one sheet as CSV.")
 
 
 def _sheet_names(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:

@@ -126,6 +126,7 @@ def stage(connection: Connection, steps: Sequence[Step]) -> list[Executable]:
             tx.exec_driver_sql("PRAGMA cache_size = -48000")
         else:
             tx.exec_driver_sql("SET work_mem = '64MB'")
+            tx.exec_driver_sql("SET LOCAL default_statistics_target = 1")  # The merge needs only the tables' sizes.
         for number, step in enumerate(steps):
             columns = (Column(column.name, column.type) for column in step.columns)
             staged = Table(f"staged_{number}", MetaData(), *columns, prefixes=["TEMPORARY"])

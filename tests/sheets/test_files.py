@@ -1,10 +1,12 @@
 """The forms in which one table reaches us."""
 
+import io
 from datetime import date, datetime, time, timedelta
 
+import openpyxl
 import pytest
 
-from backoffice_mcp.sheets import reading, records
+from backoffice_mcp.sheets import reading, records, workbook_limits
 from backoffice_mcp.sheets.errors import SheetError
 
 PLAIN = "number,name,cost\n007,Crêpe plate – 90°C,12.50\nB-2,Belt,4\n"
@@ -136,9 +138,24 @@ def test_a_file_past_a_limit_is_refused_before_it_is_read(read, monkeypatch):
     monkeypatch.setattr(records, "MAX_ROWS", 1)
     with pytest.raises(SheetError, match="more than 1 rows"):
         read("parts", PLAIN)
-    monkeypatch.setattr(reading, "MAX_UNPACKED_MEGABYTES", 0)
+    monkeypatch.setattr(workbook_limits, "MAX_UNPACKED_MEGABYTES", 0)
     with pytest.raises(SheetError, match="unpacks to over"):
         read("parts", {"Parts": ROWS})
     monkeypatch.setattr(reading, "MAX_MEGABYTES", 0)
     with pytest.raises(SheetError, match="larger than"):
         read("parts", PLAIN)
+
+
+@pytest.mark.parametrize("far_cell", ["Z1048576", "XFD5000"])
+def test_a_stray_value_far_from_the_table_is_refused_but_mere_formatting_is_not(read, far_cell):
+    workbook = openpyxl.Workbook()
+    for row in ROWS:
+        workbook.active.append(row)
+    workbook.active[far_cell].number_format = "0.00"
+    workbook.save(formatted := io.BytesIO())
+    workbook.active[far_cell] = "x"
+    workbook.save(stray := io.BytesIO())
+
+    assert read("parts", formatted.getvalue()) == PARTS
+    with pytest.raises(SheetError, match="Delete the stray cells"):
+        read("parts", stray.getvalue())
