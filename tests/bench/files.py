@@ -43,6 +43,11 @@ def part_rows(count):
         yield [f"P-{n:06}", f"Spare {n} for {EQUIPMENT[n % len(EQUIPMENT)]}", 20, 35, n % 20, f"Vendor {n % 200}"]
 
 
+def technician_rows():
+    yield ["name", "skills"]
+    yield from ([f"Technician {n}", "kitchen"] for n in range(TECHNICIANS))
+
+
 def file_of(rows, name):
     """Written once a day, since its dates follow today's."""
     path = CACHE / name

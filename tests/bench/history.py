@@ -8,16 +8,17 @@ from sqlalchemy import Integer, Text, cast, func, insert, literal, select, true
 from agent import tables as agent
 from backoffice_mcp import tables as office
 from bot.database import Database
-from tests.bench.files import file_of, job_rows, part_rows
+from tests.bench.files import file_of, job_rows, part_rows, technician_rows
 
 FULL_PAGE = 15
 KEYS = {"id", "conversation", "message", "call_id", "ref"}
 TIMES = {"sent_at", "created_at", "at"}
-SECONDS_APART = 900
+SECONDS_APART = 60  # Close enough together that none is old enough to be pruned.
 
 
 async def furnish(stage, *, finished=0, waiting=FULL_PAGE):
-    """Even the new database gets a page of waiting requests, so that both have the same lists to draw."""
+    """Even the new database gets the technicians and a page of waiting requests, to have the same lists to draw."""
+    await stage.run("import", "technicians", file_of(technician_rows(), "technicians.csv"))
     question = await stage.mention("What is the status of WO-1043?")
     await stage.said(question)
     order = await stage.mention("Order a 3 kW heating element for WO-1044")
