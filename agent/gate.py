@@ -106,7 +106,7 @@ class Gate:
 
 def with_cautions(row: Locked, call: Call, terms: Terms, replacing: Call | None = None) -> Terms:
     """Refuse a call that is already being asked about, and point out those that look like it."""
-    cautions = []
+    repeats, neighbours = [], []
     for other in calls.of_tool(row, call.tool):
         if not other.hold or (replacing and other.id == replacing.id):
             continue
@@ -114,10 +114,10 @@ def with_cautions(row: Locked, call: Call, terms: Terms, replacing: Call | None 
             standing = "awaiting approval" if other.state == State.HELD else other.state
             raise Refused(f"The same request is already open as {other.hold.label} ({standing}). See its card.")
         if call.repeats(other):
-            cautions.append(f"The same request already ran as {other.hold.label}. This would repeat it.")
+            repeats.append(f"The same request already ran as {other.hold.label}. This would repeat it.")
         elif other.state == State.HELD and other.origin.message != call.origin.message:
-            cautions.append(f"{other.hold.label} is also waiting here. This does not replace it.")
-    return terms.model_copy(update={"cautions": cautions[-3:]})
+            neighbours.append(f"{other.hold.label} is also waiting here. This does not replace it.")
+    return terms.model_copy(update={"cautions": repeats[-1:] + neighbours[-2:]})
 
 
 def successor(call: Call, arguments: Json, target: str) -> Call:
@@ -139,11 +139,12 @@ def identity(call: Call) -> Json:
 
 def _shortage(rule: Rule, terms: Terms, found: int) -> str:
     also = "" if rule.self_approval else " besides whoever asked"
+    needed = "an approver" if rule.required == 1 else f"{rule.required} approvers"
     remedy = ["add to `approvers`"]
     remedy += ["lower `required`"] if rule.required > 1 else []
     remedy += [] if rule.self_approval else ["set `self_approval = true`"]
     return (
         f"Nobody could approve “{terms.quote.title[:200]}”, so I did not ask and nothing was done. It needs "
-        f"{rule.required} approver(s){also}, and there are {found}. In {rule.setting} of the config, "
+        f"{needed}{also}, and I found {found or 'none'}. In {rule.setting} of the config, "
         f"{', or '.join(remedy)}."
     )

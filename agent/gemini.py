@@ -137,7 +137,8 @@ def _reply_in(response: types.GenerateContentResponse) -> Reply:
     if ending in _FILTERED or (response.prompt_feedback and response.prompt_feedback.block_reason):
         raise Blocked("Gemini's content filter blocked this, so I have no answer. Try other words.")
     content = candidate.content.model_dump(mode="json", exclude_none=True, by_alias=True) if candidate.content else {}
-    reply = Reply({"role": "model", "parts": [part for part in content.get("parts", []) if part]}, ending == "MAX_TOKENS")
+    parts = [part for part in content.get("parts", []) if part]
+    reply = Reply({"role": "model", "parts": parts}, cut_short=ending == "MAX_TOKENS")
     if "MALFORMED" in ending or not all(call.get("name") for call in reply.calls):
         raise NoReply("Gemini garbled a tool call, so I did not run it. Please ask again, perhaps one thing at a time.")
     if not reply.text and not reply.calls:

@@ -8,7 +8,7 @@ from agent.errors import Refused, TryLater
 from agent.gate import Gate, NobodyCanApprove, terms_after, with_cautions
 from agent.guide import specs
 from agent.records import OWN_SERVER, Call, Json, Kind, Origin, State, Terms
-from agent.store import calls, notices
+from agent.store import calls, notices, requests
 from agent.store.leases import Locked
 from agent.tools import schemas
 from agent.tools.toolbox import Access, Tool
@@ -57,7 +57,7 @@ class Intake:
         leaving = [calls.get(row.tx, old_id) for old_id in {each.withdraws.id for each in proposals if each.withdraws}]
         late = {old.id for old in leaving if old.state not in (State.HELD, State.APPROVED)}
         replaceable = [old for old in leaving if old.id not in late]
-        stuck = any(each.call.tool == WITHDRAW["name"] and not each.withdraws for each in proposals) or bool(late)
+        stuck = any(_is_withdrawal(each.call) and not each.withdraws for each in proposals) or bool(late)
         asks = any(each.terms for each in proposals) and not stuck
         for each in proposals:
             if each.withdraws:
@@ -77,6 +77,9 @@ class Intake:
     def _ask(self, row: Locked, call: Call, terms: Terms, replaceable: list[Call]) -> None:
         old = next((old for old in replaceable if (old.server, old.tool) == (call.server, call.tool)), None)
         try:
+            # Or an approver's reason could dictate an order in the requester's name, for that approver to approve.
+            if call.step > 1 and requests.declined_for(row.tx, row.id, call.origin.message):
+                raise Refused("Not asked: after a decline, a person must ask again. Tell them what you suggest.")
             if old and old.hold:
                 author = call.origin.author
                 terms = terms_after(old.hold, terms.quote, f"Changed by {author.name}.", author)
@@ -91,7 +94,7 @@ class Intake:
         try:
             if check := _CHECKS.get(call.tool):
                 check(call.arguments)
-                return await self._withdrawing(call) if call.tool == WITHDRAW["name"] else Proposal(call)
+                return await self._withdrawing(call) if _is_withdrawal(call) else Proposal(call)
             if not (tool := self._tools.get(call.tool)):
                 raise Refused(f"There is no tool called {call.tool}.")
             call = replace(call, server=tool.server.name, tool=tool.name, target=tool.server.target)
@@ -120,6 +123,11 @@ class Intake:
                 await self._gate.require_a_say(old, old.hold, call.origin.author)
                 return Proposal(call, withdraws=old)
         raise Refused(f"No request {label} is waiting in this conversation.")
+
+
+def _is_withdrawal(call: Call) -> bool:
+    """A server may have a tool of the same name."""
+    return (call.server, call.tool) == (OWN_SERVER, WITHDRAW["name"])
 
 
 def _failed(call: Call, reason: str) -> Call:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 Json = dict[str, Any]
-Money = Annotated[Decimal, Field(ge=0, lt=10**15)]
+Money = Annotated[Decimal, Field(ge=0, lt=10**15, max_digits=28)]  # More digits could not be shown exactly.
 
 OWN_SERVER = ""
 """The server of the tools that the agent provides itself. No configured server can have this name."""
@@ -157,7 +157,7 @@ class Call:
 @dataclass(frozen=True)
 class Event:
     kind: str
-    """The state that was entered, or "voted", "reminded" or "refused"."""
+    """The state that was entered, or "voted", "lapsed", "reminded" or "refused"."""
     by: Person | None
     detail: str
     at: float
@@ -174,7 +174,9 @@ class Request:
 
     @property
     def voters(self) -> list[Person]:
-        return [event.by for event in self.events if event.kind == "voted" and event.by]
+        """Those whose yes still stands."""
+        latest = {event.by.id: event for event in self.events if event.kind in ("voted", "lapsed") and event.by}
+        return [event.by for event in latest.values() if event.kind == "voted" and event.by]
 
     def entered(self, state: State) -> Event | None:
         return next((event for event in self.events if event.kind == state), None)

@@ -1,6 +1,7 @@
 """What the model is shown: the recent turns, then the news, then the next message."""
 
 import json
+import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -11,6 +12,7 @@ MAX_CHARACTERS = 200_000
 SUMMARY_CHARACTERS = 20_000
 IDLE_SECONDS = 8 * 3600
 
+_CLOSING_TAG = re.compile("</record", re.IGNORECASE)
 _STANDING = {
     State.READY: "in progress; people will be shown the outcome",
     State.HELD: "awaiting approval as {label}; not run",
@@ -55,7 +57,7 @@ def spoken(message: Message, timezone: ZoneInfo) -> str:
 
 
 def record(name: str, text: str) -> str:
-    return f"<record id={json.dumps(name)} untrusted>{text.replace('</record', '</ record')}</record>"
+    return f"<record id={json.dumps(name)} untrusted>{_CLOSING_TAG.sub('</ record', text)}</record>"
 
 
 def function_response(asked_as: Json, text: str, ok: bool) -> Json:

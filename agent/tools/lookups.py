@@ -39,12 +39,11 @@ async def read_ahead(toolbox: Toolbox, text: str) -> list[tuple[Query, Outcome]]
 async def look_up(toolbox: Toolbox, text: str) -> str:
     """The record with this id or, failing that, what a search for these words finds."""
     miss = None
-    for server, lookup in _lookups(toolbox):
-        if spelling := next(filter(lookup.pattern.fullmatch, _spellings(text, lookup)), None):
-            outcome = await Query(server, lookup, spelling).run()
-            if outcome.ok:
-                return outcome.text
-            miss = miss or f"I could not look up {spelling}. {outcome.text}"
+    for query in _readings(toolbox, text):
+        outcome = await query.run()
+        if outcome.ok:
+            return outcome.text
+        miss = miss or f"I could not look up {query.text}. {outcome.text}"
     searches = [Query(each, each.config.search, text) for each in toolbox.servers.values() if each.config.search]
     if miss and not (text.isdecimal() and searches):  # A bare number may be part of an address or a serial.
         return miss
@@ -62,8 +61,16 @@ async def _attempt(query: Query) -> Outcome | None:
         return None
 
 
-def _lookups(toolbox: Toolbox) -> list[tuple[Server, Lookup]]:
-    return [(server, lookup) for server in toolbox.servers.values() for lookup in server.config.lookups]
+def _readings(toolbox: Toolbox, text: str) -> list[Query]:
+    """The ids that a text may be, one for each tool. Guesses come last, or 1043 could be taken for PO-1043."""
+    uses = [(server, lookup) for server in toolbox.servers.values() for lookup in server.config.lookups]
+    as_typed = [(server, lookup, each) for server, lookup in uses for each in _cases(text)]
+    guessed = [(server, lookup, _with_prefix(text, lookup)) for server, lookup in uses]
+    found: dict[tuple[Server, str], Query] = {}
+    for server, lookup, spelling in [*as_typed, *guessed]:
+        if lookup.pattern.fullmatch(spelling):
+            found.setdefault((server, lookup.tool), Query(server, lookup, spelling))
+    return list(found.values())
 
 
 def _ids_in(toolbox: Toolbox, text: str) -> Iterator[Query]:
@@ -80,10 +87,10 @@ def _cases(text: str) -> list[str]:
     return [text, text.upper(), text.lower()]
 
 
-def _spellings(text: str, lookup: Lookup) -> list[str]:
+def _with_prefix(text: str, lookup: Lookup) -> str:
     """For the pattern `WO-\\d+`, people also type "wo 1043", "#1043" and "1043"."""
     typed = re.fullmatch(r"([A-Za-z]*)[ #-]*(\d+)", text)
     prefix = re.match(r"([A-Za-z]+)-?", lookup.pattern.pattern.removeprefix(r"\b"))
     if typed and prefix and typed[1].upper() in ("", prefix[1].upper()):
-        return [*_cases(text), prefix[0] + typed[2]]
-    return _cases(text)
+        return prefix[0] + typed[2]
+    return text

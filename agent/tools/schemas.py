@@ -1,12 +1,14 @@
 """A tool's JSON Schema, made strict for the gate and lean for the model."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
-from jsonschema.validators import validator_for
+from jsonschema.exceptions import UnknownType, best_match
+from jsonschema.validators import extend, validator_for
 from referencing import Registry
+from referencing.exceptions import Unresolvable
 
 from agent.errors import Refused
 from agent.records import Json
@@ -14,19 +16,26 @@ from agent.records import Json
 _BY_NAME = ("properties", "$defs", "definitions")
 _NESTED = ("items", "prefixItems", "anyOf", "oneOf", "allOf", "additionalProperties")
 _NOT_FOR_THE_MODEL = ("$schema", "title", "examples", "discriminator")
+_UNEVALUATED = {"unevaluatedProperties": Draft202012Validator.VALIDATORS["unevaluatedProperties"]}
 
 
 def checker(schema: Json) -> Callable[[Json], None]:
     """Servers drop unknown arguments and coerce wrong types, so what ran could differ from what was approved."""
-    if "'allOf'" in str(schema):  # Each branch knows only its own properties, so they cannot be closed one by one.
-        strict = {"unevaluatedProperties": False} | schema
+    dialect = validator_for(schema, Draft202012Validator)
+    if _is_composed(schema):  # Each branch knows only its own properties, so they cannot be closed one by one.
+        dialect = extend(dialect, _UNEVALUATED)  # type: ignore[no-untyped-call]  # Older drafts lack the keyword.
+        strict = {"unevaluatedProperties": False} | _rewrite(schema, _with_closed_values)
     else:
         strict = _rewrite(schema if {"$ref", "anyOf", "oneOf"} & set(schema) else {"properties": {}} | schema, _closed)
     # An empty registry, or a $ref could make the validator fetch a URL.
-    validator = validator_for(schema, Draft202012Validator)(strict, registry=Registry())
+    validator = dialect(strict, registry=Registry())
 
     def check(arguments: Json) -> None:
-        if error := best_match(validator.iter_errors(arguments)):
+        try:
+            error = best_match(validator.iter_errors(arguments))
+        except (Unresolvable, UnknownType, re.error) as flaw:
+            raise Refused(f"I cannot check this call, since its tool's schema is faulty ({flaw!s:.200}).") from None
+        if error:
             path = tuple(error.absolute_path)
             raise Refused(f"{'.'.join(map(str, path)) or 'arguments'}: {error.message[:300]}", path)
 
@@ -35,6 +44,27 @@ def checker(schema: Json) -> Callable[[Json], None]:
 
 def lean(schema: Json) -> Json:
     return dict(_rewrite(schema, _without_noise))
+
+
+def _is_composed(schema: Json) -> bool:
+    """Whether any object takes its properties from more than one place."""
+    nodes: list[Json] = []
+
+    def note(node: Json) -> Json:
+        nodes.append(node)
+        return node
+
+    _rewrite(schema, note)
+    return any("allOf" in node or ("properties" in node and {"anyOf", "oneOf", "$ref"} & set(node)) for node in nodes)
+
+
+def _with_closed_values(node: Json) -> Json:
+    def close(value: Any) -> Any:
+        described = isinstance(value, dict) and {"properties", "allOf"} & set(value)
+        return {"unevaluatedProperties": False} | value if described else value
+
+    fields = {"properties": {n: close(each) for n, each in node["properties"].items()}} if "properties" in node else {}
+    return node | fields | ({"items": close(node["items"])} if "items" in node else {})
 
 
 def _closed(node: Json) -> Json:

@@ -44,13 +44,20 @@ class Card:
     def message(self, preface: str = "") -> Json:
         state = self.request.call.state
         status = "Approval needed" if state == State.HELD else wording.STATES[state]
-        first_fact = list(self.request.hold.terms.quote.facts.values())[:1]
+        first_fact = list(self.request.hold.terms.quote.facts.values())[:1] or self._arguments()[:1]
         push = " · ".join([f"{status}: {wording.clip(wording.headline(self.request, self.locale), 250)}", *first_fact])
         intro = [small_print(plain(preface))] if preface and state in (State.HELD, State.UNKNOWN) else []
-        return blocks.message(push, [*intro, *self.blocks()])
+        return blocks.message(visible(push), [*intro, *self.blocks()])
 
     def blocks(self) -> list[Json]:
-        return [*self._heading(), *self._outcome(), *self._terms(), *self._footer(), *self._buttons()]
+        return [
+            *self._heading(),
+            *self._outcome(),
+            *self._warnings(),
+            *self._details(),
+            *self._footer(),
+            *self._buttons(),
+        ]
 
     def _heading(self) -> list[Json]:
         headline = visible(wording.headline(self.request, self.locale))
@@ -71,25 +78,33 @@ class Card:
             status += f" {moment(closing.at)}"
         return [line(status), *sections(wording.clip(call.result, MAX_RESULT))]
 
-    def _terms(self) -> list[Json]:
-        call, terms, quote = self.request.call, self.request.hold.terms, self.request.hold.terms.quote
-        warnings = [f"⚠️ {warning}" for warning in [*quote.warnings, *terms.cautions]]
+    def _warnings(self) -> list[Json]:
+        terms = self.request.hold.terms
+        warnings = [f"⚠️ {warning}" for warning in [*terms.quote.warnings, *terms.cautions]]
         if earlier := terms.replaces:
             was = f"{wording.lead(self.request, earlier.quote, self.locale)} · {wording.clip(earlier.quote.title, 300)}"
             warnings.insert(0, f"↻ Replaces {earlier.label}. {earlier.why}\nWas: {was}")
-        facts = [f"{label}: {text}" for label, text in quote.facts.items()]
+        return sections(visible("\n".join(warnings)))
+
+    def _details(self) -> list[Json]:
+        """Beside a price, only the first fact is in large type, so that the amount and the buttons share a screen."""
+        call, quote = self.request.call, self.request.hold.terms.quote
+        # Further lines are indented, so that one fact cannot pass for several.
+        facts = [f"{label}: {text}".replace("\n", "\n\u2003") for label, text in quote.facts.items()]
+        large, small = (facts, []) if quote.total is None else (facts[:1], facts[1:])
         if quote.stake is not None and quote.stake != quote.total:
-            facts.append(f"Total with earlier orders: {wording.money(quote.stake, quote.currency, self.locale)}")
-        # As JSON, so that a value cannot pass for another argument.
-        arguments = [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in call.arguments.items()]
+            large.append(f"Total with earlier orders: {wording.money(quote.stake, quote.currency, self.locale)}")
+        arguments = self._arguments()
         if quote.total is None and not facts:  # With no quote to go by, the arguments are the card.
-            facts, arguments = arguments, []
-        exact = "" if call.costs_nothing else visible(" · ".join([f"Runs {call.tool} on {call.server}", *arguments]))
-        return [
-            *sections(visible("\n".join(warnings))),
-            *sections(visible("\n".join(facts))),
-            *(small_print(plain(piece)) for piece in blocks.pieces(exact)),
-        ]
+            large, arguments = arguments, []
+        exact = "" if call.costs_nothing else " · ".join([f"Runs {call.tool} on {call.server}", *arguments])
+        fine = [piece for text in ("\n".join(small), exact) for piece in blocks.pieces(visible(text))]
+        return [*sections(visible("\n".join(large))), *(small_print(plain(piece)) for piece in fine)]
+
+    def _arguments(self) -> list[str]:
+        """As JSON, so that a value cannot pass for another argument."""
+        given = self.request.call.arguments
+        return [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in given.items()]
 
     def _footer(self) -> list[Json]:
         hold, state = self.request.hold, self.request.call.state
@@ -97,7 +112,7 @@ class Card:
         if state == State.HELD:
             footer += f" · Expires {moment(hold.deadline)}"
         if state in (State.HELD, State.UNKNOWN):
-            footer += f"\nCan decide: {', '.join(map(_ping, self.deciders[:MAX_NAMED]))}"
+            footer += f"\nCan decide: {', '.join(map(_ping, self.deciders[:MAX_NAMED])) or 'nobody at present'}"
         if state == State.HELD and self.required > 1:
             voters = self.request.voters
             footer += f" · {len(voters)} of {self.required} approvals"

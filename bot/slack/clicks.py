@@ -93,7 +93,7 @@ class Clicks:
         try:
             await self._decisions.edit(click, form.read(values))
         except Refused as refusal:
-            return {form.blame(refusal, values): str(refusal)}
+            return {form.blame(refusal, values): str(refusal).removeprefix(f"{'.'.join(map(str, refusal.path))}: ")}
         return {}
 
     def _form(self, name: str, verb: str, submit: str, request: Request, click: Click, inputs: list[Json]) -> Json:

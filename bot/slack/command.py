@@ -24,9 +24,9 @@ MAX_TEXT = 200
 
 HELP = """\
 *Look things up* (only you see the answer)
-`/dispatch WO-1043` or `/dispatch 1043`  a work order
+`/dispatch WO-1043`  a job; `1043` works too
 `/dispatch PO-2001`  a purchase order
-`/dispatch walk-in cooler`  search the work orders
+`/dispatch freezer`  search the jobs
 `/dispatch`  what waits for approval
 `/dispatch A-12`  a request and its history
 `/dispatch export 2027-02`  a month's approvals as CSV, for approvers

@@ -3,9 +3,15 @@
 import copy
 import json
 import re
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
+
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
 
 from agent.errors import Refused
 from agent.records import Json
@@ -15,6 +21,7 @@ from bot.wording import clip
 Path = tuple[str | int, ...]
 
 MAX_INPUTS = 95
+_JSON_TYPES = {bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 
 
 @dataclass(frozen=True)
@@ -26,13 +33,20 @@ class Input:
     required: bool
 
     @property
+    def name(self) -> str:
+        return ".".join(map(str, self.path))
+
+    @property
     def id(self) -> str:
-        return clip(".".join(map(str, self.path)), 255)
+        """The checksum keeps apart paths that read alike."""
+        return f"{self.name[:200]}#{zlib.crc32(ascii(self.path).encode()):x}"
 
     @property
     def types(self) -> set[str]:
-        named = [option.get("type", []) for option in self.schema.get("anyOf", [self.schema])]
-        return {name for each in named for name in ([each] if isinstance(each, str) else each)} - {"null"}
+        """What the schema names or, if it names none, the type of the present value."""
+        named = [each.get("type", []) for each in self.schema.get("anyOf", [self.schema]) if isinstance(each, dict)]
+        types = {name for each in named for name in ([each] if isinstance(each, str) else each)} - {"null"}
+        return types or {_JSON_TYPES.get(type(self.value), "string")}
 
     @property
     def choices(self) -> list[Any]:
@@ -68,7 +82,7 @@ class Input:
     def parse(self, text: str) -> Any:
         if self.choices:
             return self.choices[int(text)]
-        if "string" in self.types or not self.types:
+        if "string" in self.types:
             return text
         if self.types <= {"integer", "number"}:
             whole = self.types == {"integer"}
@@ -76,15 +90,17 @@ class Input:
                 raise Refused("Enter a whole number." if whole else "Enter a number such as 12.50.", self.path)
             return float(text) if "." in text else int(text)
         try:
-            return json.loads(text, parse_constant=int)  # NaN is not JSON, and int() refuses it.
-        except ValueError:
+            json.dumps(value := json.loads(text), allow_nan=False)  # Python reads NaN and 1e999, which are not JSON.
+        except (ValueError, RecursionError):
             raise Refused('Enter JSON, such as ["a", "b"].', self.path) from None
+        return value
 
 
 class Form:
     def __init__(self, schema: Json, arguments: Json) -> None:
-        self._root, self._arguments = schema, arguments
-        inputs = self._inputs(self._resolve(schema), arguments, (), "")
+        self._arguments = arguments
+        self._references = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
+        inputs = self._inputs(self._resolve(schema), arguments, (), "", removable=False)
         # A value too long for an input stays as it is.
         self.inputs = [each for each in inputs if len(each.shown) <= blocks.MAX_TEXT]
         if not 0 < len(self.inputs) <= MAX_INPUTS:
@@ -106,16 +122,14 @@ class Form:
                 holder[each.path[-1]] = each.parse(text)
             else:
                 holder.pop(each.path[-1], None)
-        for name, value in arguments.items():
-            if any(each.path[0] == name and each.path[1:2] == (0,) for each in self.inputs):
-                arguments[name] = [item for item in value if item != {}]
-        return arguments
+        return dict(_without_cleared(arguments, self._arguments))
 
     def blame(self, refusal: Refused, values: Json) -> str:
-        """The input at which to show a refusal: the one that it names, or else the first that was changed."""
+        """The input at which to show a refusal: the one that it points to or names, or else the first changed."""
         changed = [each for each, _ in self._changes(values)]
-        named = [each for each in changed if refusal.path and each.path[: len(refusal.path)] == refusal.path]
-        return [*named, *changed, *self.inputs][0].id
+        pointed = [each for each in changed if refusal.path and each.path[: len(refusal.path)] == refusal.path]
+        named = [each for each in changed if f"{each.name}:" in str(refusal)]  # A server's refusal is only text.
+        return [*pointed, *named, *changed, *self.inputs][0].id
 
     def _changes(self, values: Json) -> Iterator[tuple[Input, str]]:
         for each in self.inputs:
@@ -124,31 +138,48 @@ class Form:
                 if text != each.shown.strip():
                     yield each, text
 
-    def _inputs(self, schema: Json, values: Json, path: Path, prefix: str) -> Iterator[Input]:
+    def _inputs(self, schema: Json, values: Json, path: Path, prefix: str, removable: bool) -> Iterator[Input]:
         for name, inner in schema.get("properties", {}).items():
             inner, value = self._resolve(inner), values.get(name)
-            label = prefix + (inner.get("title") or name.replace("_", " ").capitalize())
-            item = self._resolve(inner.get("items", {}))
+            label = prefix + (inner.get("title") or name.replace("_", " ").capitalize().strip() or "Value")
+            item, required = self._resolve(inner.get("items", {})), name in schema.get("required", [])
             if "properties" in inner and isinstance(value, dict):
-                yield from self._inputs(inner, value, (*path, name), f"{label}: ")
-            elif "properties" in item and value and all(isinstance(each, dict) for each in value):
+                yield from self._inputs(inner, value, (*path, name), f"{label}: ", removable or not required)
+            elif "properties" in item and _is_lines(value):
                 for index, each in enumerate(value):
                     numbered = f"{label.removesuffix('s')} {index + 1}: "
-                    yield from self._inputs(item, each, (*path, name, index), numbered)
+                    yield from self._inputs(
+                        item, each, (*path, name, index), numbered, len(value) > 1 or removable or not required
+                    )
             else:
-                yield Input(
-                    (*path, name), label, inner, value, required=not path and name in schema.get("required", [])
-                )
+                yield Input((*path, name), label, inner, value, required and not removable)
 
     def _resolve(self, schema: Any) -> Json:
         """Follow a local reference, and see through "this or null"."""
         if not isinstance(schema, dict):
             return {}
-        rest = {key: value for key, value in schema.items() if key not in ("$ref", "anyOf")}
-        if schema.get("$ref", "").startswith("#/"):
-            target = self._root
-            for key in schema["$ref"].split("/")[1:]:
-                target = target.get(key, {})
-            return self._resolve(target) | {"title": None} | rest
-        options = [option for option in schema.get("anyOf", []) if option != {"type": "null"}]
+        rest = {key: value for key, value in schema.items() if key not in ("$ref", "anyOf", "allOf")}
+        if "$ref" in schema:
+            with suppress(Unresolvable):
+                return self._resolve(self._references.lookup(schema["$ref"]).contents) | {"title": None} | rest
+        options = [each for each in schema.get("anyOf") or schema.get("allOf", []) if each != {"type": "null"}]
         return self._resolve(options[0]) | rest if len(options) == 1 else schema
+
+
+def _is_lines(value: Any) -> TypeGuard[list[Json]]:
+    return isinstance(value, list) and bool(value) and all(isinstance(each, dict) for each in value)
+
+
+def _without_cleared(new: Any, old: Any) -> Any:
+    """Drop each line or group whose fields were all cleared."""
+
+    def cleared(now: Any, before: Any) -> bool:
+        return bool(before) and now == {}
+
+    if isinstance(new, dict) and isinstance(old, dict):
+        inner = {name: _without_cleared(value, old.get(name)) for name, value in new.items()}
+        return {name: value for name, value in inner.items() if not cleared(value, old.get(name))}
+    if _is_lines(new) and _is_lines(old) and len(new) == len(old):
+        lines = [(_without_cleared(now, before), before) for now, before in zip(new, old, strict=True)]
+        return [now for now, before in lines if not cleared(now, before)]
+    return new

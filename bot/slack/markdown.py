@@ -1,6 +1,8 @@
 """The model's Markdown as rich text, in which nothing can ping anyone or become a link."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -11,7 +13,8 @@ from bot.slack.blocks import message, pieces
 MESSAGE_CHARACTERS = 8000  # With its structure, far below the size at which Slack is reported to refuse a message.
 _STRUCTURE = 40  # What one element counts for, beside its text.
 
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
+_SYNTAX = re.compile(r"\d+[.)](?!\S)|&#?\w+;|(?:```|~~~)\w+")  # List numbers, entities and a fence's language.
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 
 
@@ -19,14 +22,23 @@ def messages(markdown: str) -> list[Json]:
     """As many Slack messages as the text needs."""
     parts: list[list[Json]] = [[]]
     room = MESSAGE_CHARACTERS
-    for element in _elements(SyntaxTreeNode(_PARSER.parse(markdown)).children):
-        if (size := len(_words(element)) + _STRUCTURE) > room and parts[-1]:
+    for element in _styled(markdown) or map(_section, _runs([_text(markdown)])):
+        if (size := _size(element)) > room and parts[-1]:
             parts.append([])
             room = MESSAGE_CHARACTERS
         room -= size
         _append(parts[-1], element)
-    parts[0] = parts[0] or [_section([_text(markdown[:1000])])]
     return [message(" ".join(map(_words, part)), [{"type": "rich_text", "elements": part}]) for part in parts]
+
+
+def _styled(markdown: str) -> list[Json]:
+    """Nothing, if a word would be lost: the parser drops a row's surplus cells, and what is nested very deep."""
+    with suppress(RecursionError):
+        elements = list(_elements(SyntaxTreeNode(_PARSER.parse(markdown)).children))
+        shown = "".join(map(_words, elements))
+        if all(word in shown for word in set(re.findall(r"[^\W_]+", _SYNTAX.sub(" ", markdown)))):
+            return elements
+    return []
 
 
 def _append(part: list[Json], element: Json) -> None:
@@ -80,10 +92,19 @@ def _spans(node: SyntaxTreeNode, style: Json) -> Iterator[Json]:
         yield _text("\n")
     elif node.type in ("text", "code_inline"):
         yield _text(node.content, style | ({"code": True} if node.type == "code_inline" else {}))
+    elif node.type in _STYLES and _follows_a_digit(node):  # The stars of 16*25*2 are not emphasis.
+        inside = [span for child in node.children for span in _spans(child, style)]
+        yield from [_text(node.markup, style), *inside, _text(node.markup, style)]
+        return
     for child in node.children:
         yield from _spans(child, style | ({_STYLES[node.type]: True} if node.type in _STYLES else {}))
     if node.type in ("link", "image") and node.markup != "autolink":
         yield _text(f" ({node.attrs.get('href') or node.attrs.get('src')})", style)
+
+
+def _follows_a_digit(node: SyntaxTreeNode) -> bool:
+    before = node.previous_sibling
+    return bool(before and before.type == "text" and before.content[-1:].isdigit())
 
 
 def _runs(spans: list[Json]) -> Iterator[list[Json]]:
@@ -106,6 +127,10 @@ def _section(spans: list[Json], kind: str = "section") -> Json:
 
 def _text(text: str, style: Json | None = None) -> Json:
     return {"type": "text", "text": text} | ({"style": style} if style else {})
+
+
+def _size(element: Json) -> int:
+    return _STRUCTURE + len(element.get("text", "")) + sum(map(_size, element.get("elements", [])))
 
 
 def _words(element: Json) -> str:

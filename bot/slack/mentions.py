@@ -3,7 +3,9 @@
 import asyncio
 import re
 
-from agent.errors import Refused
+from slack_bolt.async_app import AsyncBoltRequest
+
+from agent.errors import Refused, TryLater
 from agent.records import Json, Message, Origin
 from agent.store import messages
 from bot.slack.desk import Desk
@@ -18,7 +20,7 @@ class Mentions:
     def __init__(self, desk: Desk) -> None:
         self._desk, self._me = desk, desk.workspace.identity["user_id"]
 
-    async def on_message(self, event: Json, body: Json) -> None:
+    async def on_message(self, event: Json, body: Json, request: AsyncBoltRequest) -> None:
         if event.get("bot_id") or event.get("subtype") not in _SPOKEN or event.get("user") in (None, "USLACKBOT"):
             return
         channel, user, thread = event["channel"], event["user"], event.get("thread_ts")
@@ -28,6 +30,11 @@ class Mentions:
         called = direct or event["type"] == "app_mention"
         if not (called or self._me in named or await self._is_follow_up(address, user, thread, named)):
             return
+
+        def explain(reason: str) -> None:
+            if called or self._me not in named:  # A mention comes twice, and one explanation is enough.
+                self._desk.workspace.later(self._desk.whisper(user, reason, channel, thread))
+
         try:
             person = await self._desk.access.admit(user, channel, body.get("is_ext_shared_channel"))
             await self._desk.access.require_dispatcher(person)
@@ -35,8 +42,11 @@ class Mentions:
             message = Message(origin, await self._as_typed(event, named), float(event["ts"]))
             await self._desk.agent.receive(channel if direct else address, message, private=direct)
         except Refused as refusal:
-            if called or self._me not in named:  # A mention comes twice, and one explanation is enough.
-                self._desk.workspace.later(self._desk.whisper(user, str(refusal), channel, thread))
+            explain(str(refusal))
+        except TryLater as error:
+            if request.headers.get("x-slack-retry-num") == ["1"]:  # The next delivery is a minute away.
+                explain(f"{error} I will try again. If I have not answered in ten minutes, ask again.")
+            raise
 
     async def _is_follow_up(self, address: str, user: str, thread: str | None, named: list[str]) -> bool:
         """A reply by someone who has already spoken to the bot in this thread, and is not addressing a colleague."""

@@ -4,12 +4,13 @@ from agent.records import Event, Json, Request, State
 from bot import wording
 from bot.slack.blocks import markup, mention, moment, plain, sections, small_print, visible
 
-MAX_EVENTS = 20
+MAX_EVENTS, MAX_REFUSALS = 30, 10
 _VERBS: dict[str, str] = {
     State.HELD: "Asked",
     State.APPROVED: "Cleared to run",
     State.RUNNING: "Sent",
     "voted": "Approved",
+    "lapsed": "Approval lapsed",
     "reminded": "Approvers reminded",
     "refused": "Click refused",
 }
@@ -26,16 +27,17 @@ def entry(request: Request, locale: str) -> Json:
 
 def history(request: Request) -> list[Json]:
     """Every decision is shown. Only refused clicks, of which there can be any number, are thinned out."""
-    refusals = [event for event in request.events if event.kind == "refused"]
-    left_out = refusals[MAX_EVENTS // 2 :] if len(request.events) > MAX_EVENTS else []
-    shown = [_event(event) for event in request.events if event not in left_out]
+    refusals = [place for place, event in enumerate(request.events) if event.kind == "refused"]
+    left_out = set(refusals[MAX_REFUSALS:])
+    shown = [_event(event) for place, event in enumerate(request.events) if place not in left_out]
     more = sections(f"And {len(left_out)} more refused clicks.") if left_out else []
     link = [small_print(markup(f"<{request.link}|Open the card>"))] if request.link else []
-    return [*shown[-MAX_EVENTS - 10 :], *more, *link]
+    return [*shown[-MAX_EVENTS:], *more, *link]
 
 
 def _event(event: Event) -> Json:
     verb = _VERBS.get(event.kind) or wording.STATES[State(event.kind)]
-    by = f" · {mention(event.by)}" if event.by else ""
-    detail = [plain(wording.clip(event.detail, 300))] if event.detail.strip() else []
+    by = f" · {mention(event.by)}" if event.by and event.kind != State.APPROVED else ""
+    gist = event.detail.strip().partition("\n")[0]  # The card above has the whole result.
+    detail = [plain(wording.clip(gist, 300))] if gist else []
     return {"type": "context", "elements": [markup(f"{moment(event.at)} · *{verb}*{by}"), *detail]}
