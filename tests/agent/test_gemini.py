@@ -1,0 +1,117 @@
+"""Each shape in which Gemini answers."""
+
+from contextlib import aclosing
+
+import pytest
+
+from agent.errors import TryLater
+from agent.gemini import Blocked, Gemini, HistoryRefused, NoReply
+from bot.demo import gemini as stand_in
+from bot.demo.faults import answer
+from bot.demo.gemini import ends_with, gemini_error
+from tests.agent.stories import heard
+
+HELLO = [{"role": "user", "parts": [{"text": "hello"}]}]
+SIGNED = {"thoughtSignature": "c2lnbmVk"}
+BAD_KEY = {"code": 400, "status": "INVALID_ARGUMENT", "message": "No.", "details": [{"reason": "API_KEY_INVALID"}]}
+
+
+def parts(*content, ending="STOP", **more):
+    return answer({"candidates": [{"content": {"role": "model", "parts": content}, "finishReason": ending, **more}]})
+
+
+@pytest.fixture
+async def reply_to():
+    async with stand_in.Gemini(str) as server, aclosing(Gemini("a-model", server.api_key, server.url)) as gemini:
+
+        async def ask(response):
+            server.fail(response)
+            return await gemini.reply("Be brief.", HELLO)
+
+        yield ask
+
+
+async def test_calls_keep_their_order_ids_arguments_and_signature(reply_to):
+    first = {"id": "k3", "name": "buy", "args": {"snake_case": None, "camelCase": [{"n": 1}]}}
+    sent = [{"functionCall": first} | SIGNED, {"functionCall": {"name": "count", "args": {}}}]
+
+    reply = await reply_to(parts(*sent))
+
+    assert reply.content == {"role": "model", "parts": sent}
+    assert reply.calls == [first, {"name": "count", "args": {}}]
+
+
+async def test_text_is_joined_without_thoughts_and_keeps_its_signature(reply_to):
+    sent = [{"text": "Hmm.", "thought": True}, {"text": "It is "}, {"text": "booked."}, {"text": ""} | SIGNED]
+
+    reply = await reply_to(parts(*sent, groundingMetadata={"webSearchQueries": ["booked"]}))
+
+    assert (reply.text, reply.content["parts"]) == ("It is booked.", sent)
+
+
+async def test_a_tool_that_gemini_ran_itself_is_not_taken_for_a_call(reply_to):
+    searched = [{"toolCall": {"id": "s1"}} | SIGNED, {"toolResponse": {"id": "s1"}} | SIGNED, {"text": "Found."}]
+
+    reply = await reply_to(parts(*searched))
+
+    assert (reply.calls, reply.content["parts"]) == ([], searched)
+
+
+async def test_an_answer_that_ran_out_of_tokens_says_so(reply_to):
+    assert "cut short" in (await reply_to(parts({"text": "Do not"}, ending="MAX_TOKENS"))).text
+
+
+@pytest.mark.parametrize(
+    ("response", "error", "words"),
+    [
+        (answer({"promptFeedback": {"blockReason": "MODEL_ARMOR"}}), Blocked, "content filter"),
+        (parts({"text": "Half an ans"}, ending="SAFETY"), Blocked, "content filter"),
+        (ends_with("MODEL_ARMOR"), Blocked, "content filter"),
+        (ends_with("MAX_TOKENS"), NoReply, "empty reply (MAX_TOKENS)"),
+        (parts({"text": "Hmm.", "thought": True}), NoReply, "empty reply (STOP)"),
+        (answer({}), NoReply, "empty reply"),
+        (ends_with("MALFORMED_FUNCTION_CALL"), NoReply, "garbled"),
+        (parts({"functionCall": {"args": {}}}), NoReply, "garbled"),
+        (parts({"functionCall": {"name": "buy", "args": "all"}}), NoReply, "could not read"),
+        (answer("<html>Sign in to the proxy</html>"), NoReply, "could not read"),
+        (answer({"error": BAD_KEY}, 400), NoReply, "GEMINI_API_KEY"),
+        (gemini_error(404), NoReply, "no model a-model"),
+        (gemini_error(400), HistoryRefused, "HTTP 400"),
+        (answer("Bad Gateway", 502), TryLater, "HTTP 502"),
+    ],
+)
+async def test_a_bad_ending_becomes_a_sentence_for_people(reply_to, response, error, words):
+    with pytest.raises(error) as raised:
+        await reply_to(response)
+
+    assert raised.type is error
+    assert words in str(raised.value)
+
+
+async def test_a_quota_error_carries_the_wait_that_gemini_asks_for(reply_to):
+    with pytest.raises(TryLater, match="over its quota") as raised:
+        await reply_to(gemini_error(429, retry_delay=12.5))
+
+    assert raised.value.seconds == 12.5
+
+
+async def test_a_blocked_message_is_explained_in_its_thread_and_never_sent_again(world):
+    world.gemini.fail(ends_with("SAFETY"))
+    question = await world.mention("forbidden words")
+    await world.said(question, "content filter")
+
+    await world.reply(question, "other words")
+
+    assert "forbidden" not in (await heard(world, "other words")).words
+
+
+async def test_calls_with_no_id_and_no_arguments_are_answered_in_order(world):
+    world.gemini.fail(parts(*({"functionCall": {"name": name}} for name in ("get_schedule", "list_purchase_orders"))))
+
+    await world.mention("What is on?")
+
+    results = (await heard(world, "functionResponse")).results
+    assert [(each["name"], "id" in each) for each in results] == [
+        ("get_schedule", False),
+        ("list_purchase_orders", False),
+    ]

@@ -1,0 +1,47 @@
+"""The manifest asks for exactly what the code uses."""
+
+import re
+from pathlib import Path
+
+import yaml
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.demo.company import STATUS_QUESTION
+from tests.world import DISPATCH, LUIS, MORGAN, PRIVATE
+
+ROOT = Path(__file__).parents[2]
+MANIFEST = yaml.safe_load((ROOT / "manifest.yml").read_text("utf-8"))
+
+
+def methods_in_the_code():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "bot/slack").glob("*.py"))
+    names = {name for name in re.findall(r"client\.([a-z]+_\w+)", source) if hasattr(AsyncWebClient, name)}
+    return {name.replace("files_upload_v2", "files.getUploadURLExternal").replace("_", ".") for name in names}
+
+
+async def test_a_working_day_uses_every_scope_and_needs_no_other(world):
+    for channel in (DISPATCH, PRIVATE):
+        card = await world.order(channel=channel)
+        await world.click(card, "Approve", by=LUIS)
+        await world.click(card, "Decline with a reason")
+        await world.submit({"Reason": "Not now"})
+        await world.shows(card, "Declined")
+    await world.said(await world.dm(STATUS_QUESTION))
+    await world.command("export", by=MORGAN)
+    await world.until(lambda: world.workspace.files)
+    await world.home(MORGAN)
+
+    # These two look for a post whose reply was lost, with the scopes that messages need anyway.
+    assert methods_in_the_code() - set(world.slack.calls) <= {"conversations.history", "conversations.replies"}
+    assert world.slack.api.scopes_used == set(MANIFEST["oauth_config"]["scopes"]["bot"])
+    assert "missing_scope" not in str(world.slack.refusals)
+
+
+def test_the_events_are_those_that_have_a_listener_and_a_scope():
+    heard = set(re.findall(r'app\.event\("(\w+)"\)', (ROOT / "bot/slack/bolt.py").read_text("utf-8")))
+    places = [scope.split(":")[0] for scope in MANIFEST["oauth_config"]["scopes"]["bot"] if scope.endswith(":history")]
+
+    expected = heard - {"message"} | {f"message.{place}" for place in places if "message" in heard}
+    assert set(MANIFEST["settings"]["event_subscriptions"]["bot_events"]) == expected
+    assert MANIFEST["features"]["app_home"]["home_tab_enabled"]
+    assert MANIFEST["settings"]["interactivity"]["is_enabled"]

@@ -1,0 +1,87 @@
+"""Every door: mention, direct message, command, button, modal and Home tab."""
+
+import pytest
+
+from bot.demo.company import STATUS_QUESTION
+from bot.slack import directory
+from tests.agent.stories import orders_placed, refused_clicks, request
+from tests.world import APPROVALS, DANA, DISPATCH, FORMER, GUEST, LUIS, MANAGERS, MORGAN, OUTSIDER, PRIVATE, SHARED
+
+
+@pytest.mark.parametrize("stranger", [GUEST, OUTSIDER, FORMER])
+async def test_a_stranger_gets_nothing_at_any_door_even_as_a_member_of_the_approvers_group(world, stranger):
+    world.workspace.groups[MANAGERS].members.append(stranger)
+    card = await world.order()
+
+    await world.mention(STATUS_QUESTION, by=stranger)
+    await world.dm(STATUS_QUESTION, by=stranger)
+    for button in card.buttons:
+        await world.click(card, button, by=stranger)
+    for text in ("", "1043", "A-1", "export"):
+        await world.slack.people.command(stranger, DISPATCH, text)
+    home = await world.home(stranger)
+
+    await world.until(lambda: len(world.private(stranger)) == 11)
+    assert all(each.words.startswith("I work only for full members") for each in [home, *world.private(stranger)])
+    assert await refused_clicks(world) == [stranger] * 5
+    assert len(world.gemini.requests) == 1
+    assert await orders_placed(world) == 0
+
+
+@pytest.mark.parametrize(("button", "fields"), [("Edit", {"Quantity": 2}), ("Decline with", {"Reason": "No"})])
+async def test_a_form_that_was_opened_in_good_standing_is_checked_again(world, monkeypatch, button, fields):
+    monkeypatch.setattr(directory, "FRESH_SECONDS", -1)
+    await world.click(await world.order(), button)
+    await world.modal(MORGAN)
+
+    world.workspace.people[MORGAN].guest = True
+
+    assert "full members" in str(await world.submit(fields))
+    assert await refused_clicks(world) == [MORGAN]
+    assert (await request(world)).call.state == "held"
+
+
+async def test_a_channel_that_becomes_shared_closes_to_messages_commands_and_its_old_cards(world, monkeypatch):
+    monkeypatch.setattr(directory, "FRESH_SECONDS", -1)
+    card = await world.order()
+
+    world.workspace.channels[DISPATCH].shared = True
+    await world.mention(STATUS_QUESTION, by=LUIS)
+    await world.reply(card, "Make that 2")
+    await world.click(card, "Approve")
+
+    for person in (LUIS, DANA, MORGAN):
+        await world.told(person, "shared with another organisation")
+    assert "shared with another organisation" in (await world.command("1043")).words
+    assert await refused_clicks(world) == [MORGAN]
+    assert len(world.gemini.requests) == 1
+
+
+async def test_dispatchers_names_who_may_ask_and_can_let_a_guest_in(world_with):
+    world = await world_with(dispatchers=[DANA, GUEST])
+
+    card = await world.order(by=GUEST)
+    await world.mention(STATUS_QUESTION, by=LUIS)
+
+    await world.told(LUIS, "Only dispatchers may ask me")
+    await world.home(LUIS, "Only dispatchers may ask me")
+    assert "Only dispatchers" in (await world.command("A-1", by=LUIS)).words
+    assert "Only dispatchers" in (await world.command("1043", by=MORGAN)).words
+    assert "$186.00" in (await world.command("A-1", by=MORGAN)).words
+    await world.click(card, "Approve", by=MORGAN)
+    await world.shows(card, "PO-2001")
+
+
+async def test_channels_names_where_and_can_open_a_shared_channel_to_members_only(world_with):
+    world = await world_with(channels=[SHARED], approvals={"approvers": [MORGAN], "channel": APPROVALS})
+
+    await world.mention(STATUS_QUESTION, channel=DISPATCH)
+    await world.mention(STATUS_QUESTION, by=OUTSIDER, channel=SHARED)
+    card = await world.order(channel=SHARED)
+
+    await world.told(DANA, "I do not work in this channel")
+    await world.told(OUTSIDER, "full members")
+    assert "I do not work in this channel" in (await world.command("1043", channel=PRIVATE)).words
+    assert "Cedar Street" in (await world.command("1043", channel=world.workspace.dm(DANA).id)).words
+    await world.click((await world.until(lambda: world.posts(APPROVALS)))[0], "Approve")
+    await world.shows(card, "PO-2001")
