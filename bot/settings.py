@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 import tomllib
+from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
@@ -11,6 +12,7 @@ from zoneinfo import ZoneInfo
 import tzlocal
 from babel import Locale, UnknownLocaleError
 from dotenv import load_dotenv
+from dotenv.parser import parse_stream
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -169,7 +171,7 @@ def load_config(needs_approvers: bool = True) -> Config:
     except UnicodeError:
         raise SetupError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise SetupError(f'{path} is not valid TOML: {error}. Text needs straight "quotes".') from None
+        raise SetupError(f'{path} is not valid TOML: {error}. Use straight "quotes" and plain spaces.') from None
     except ValidationError as error:
         raise SetupError(f"{path}: " + "\n  ".join(map(_in_plain_words, error.errors()))) from None
 
@@ -192,10 +194,18 @@ def reveal(secret: SecretStr | None) -> str | None:
 
 def _load_dotenv() -> None:
     """Into the process, since Google's SDK and `token_env` read variables of their own."""
+    if not Path(".env").is_file():
+        return
     try:
-        load_dotenv(".env", encoding="utf-8-sig", interpolate=False)
+        text = Path(".env").read_text("utf-8-sig")
+        for entry in parse_stream(StringIO(text)):
+            if entry.error:  # Skipping it could mean, say, starting on an empty database.
+                raise SetupError(f".env, near line {entry.original.line}: write NAME=value, and close any quotes.")
+        load_dotenv(stream=StringIO(text), interpolate=False)
     except (OSError, ValueError) as error:
-        raise SetupError(f"Cannot read .env ({type(error).__name__}). It must be readable UTF-8 text.") from None
+        raise SetupError(
+            f"Cannot read .env ({type(error).__name__}). Save it as UTF-8, and let this user read it."
+        ) from None
 
 
 def _in_plain_words(problem: ErrorDetails) -> str:

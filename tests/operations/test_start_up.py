@@ -66,6 +66,21 @@ async def test_a_wrong_variable_whose_value_is_not_repeated(installation, dispat
     assert message in said and "hunter2" not in said
 
 
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"PORT=0\nDATABASE_URL: postgres://me:hunter2@db/bot", "line 2"),
+        ("PORT=0".encode("utf-16"), "Save it as UTF-8"),
+    ],
+)
+async def test_an_env_file_that_cannot_be_read_whole(installation, dispatchbot, content, message):
+    (installation.folder / ".env").write_bytes(content)
+
+    said = await complaint(dispatchbot)
+
+    assert message in said and "hunter2" not in said
+
+
 async def test_a_database_server_that_is_down(installation, dispatchbot):
     installation.configure(database_url=f"postgres://me:hunter2@127.0.0.1:{free_port()}/bot")
 
