@@ -20,6 +20,7 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from agent.errors import TryLater
 from agent.records import Json
 from agent.tools.config import ServerConfig
+from agent.tools.transport import TokenRefused, Transport
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -35,10 +36,6 @@ class Unreachable(TryLater):
 
 class Unclear(TryLater):
     """The call may or may not have run."""
-
-
-class TokenRefused(httpx2.RequestError):
-    """HTTP 401 or 403, which the SDK would report like a crash in the tool."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +101,7 @@ class Server:
             ended = SessionNotFoundError if self._url else ConnectionClosedError
             if isinstance(error, ended) and keeper is self._keeper:
                 await self.close()
-            if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | TokenRefused):
+            if isinstance(error.__cause__, httpx2.ConnectError | TokenRefused):
                 raise self._unreachable(error) from error
             raise Unclear(f"The {self.name} server gave no clear answer.") from error
 
@@ -140,10 +137,9 @@ class Server:
             return
         pool = httpx2.AsyncClient(
             headers={"Authorization": f"Bearer {self._token}"} if self._token else None,
-            timeout=httpx2.Timeout(None, connect=5),
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=4),
-            event_hooks={"response": [_check_token]},
-            trust_env=not self.config.builtin,  # Its token must not pass through a proxy.
+            transport=Transport(may_use_proxy=not self.config.builtin),  # Its token must not leave this machine.
+            timeout=None,
+            trust_env=False,
         )
         transport = streamable_http_client(str(self._url), http_client=pool, keep_open_on_network_error=True)
         async with pool, Client(transport, validate_tool_results=False, cache=None) as client:
@@ -170,11 +166,6 @@ async def _patience(seconds: float) -> AsyncIterator[None]:
             yield
         finally:
             alarm.cancel()
-
-
-async def _check_token(response: httpx2.Response) -> None:
-    if response.status_code in (401, 403) and response.request.method == "POST":
-        raise TokenRefused(f"HTTP {response.status_code}")
 
 
 async def _all_tools(client: Client) -> list[types.Tool]:

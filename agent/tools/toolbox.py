@@ -13,7 +13,8 @@ from functools import cached_property
 from agent.errors import Misconfigured, Refused, TryLater
 from agent.records import Json
 from agent.tools import schemas
-from agent.tools.server import Server, TokenRefused, root_cause
+from agent.tools.server import Server, root_cause
+from agent.tools.transport import TokenRefused
 
 LISTING_SECONDS = 60
 START_SECONDS = 10
