@@ -19,6 +19,9 @@ COUNTED = 500  # Where a search stops counting.
 # Control characters, and the marks that make text display in another order than it is stored.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
+# The server enforces lengths and refuses unknown arguments whether or not the schema says so.
+_UNSAID = ("anyOf", "$ref", "$defs", "title", "maxLength", "additionalProperties")
+
 
 def _printable(text: str) -> str:
     if cleaned := _UNPRINTABLE.sub("", text).strip():
@@ -98,7 +101,7 @@ def _tighten(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, A
         schema = schema["anyOf"][0] | schema
     if "$ref" in schema:
         schema = definitions[schema["$ref"].rpartition("/")[2]] | schema
-    tight = {key: value for key, value in schema.items() if key not in ("anyOf", "$ref", "$defs", "title", "maxLength")}
+    tight = {key: value for key, value in schema.items() if key not in _UNSAID}
     if not tight.get("default"):
         tight.pop("default", None)
     if "items" in tight:

@@ -3,7 +3,7 @@
 The first migration makes both. They follow a table's `search_text` by themselves, whoever writes it.
 """
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, column, false, select, table, text, true
+from sqlalchemy import ColumnElement, Connection, Table, and_, column, false, select, table, text
 
 from backoffice_mcp.names import stems
 
@@ -28,5 +28,5 @@ def has_words(tx: Connection, rows: Table, typed: str, limit: int | None = None)
 
 def scan_for_words(rows: Table, typed: str) -> ColumnElement[bool]:
     """The same test, row by row. Quicker when a few matches are wanted and very many rows match."""
-    patterns = (f"% {word} %" if word[0].isdigit() else f"% {word}%" for word in stems(typed))
-    return and_(true(), *(rows.c.search_text.like(pattern) for pattern in patterns))
+    patterns = [f"% {word} %" if word[0].isdigit() else f"% {word}%" for word in stems(typed)]
+    return and_(*(rows.c.search_text.like(pattern) for pattern in patterns)) if patterns else false()

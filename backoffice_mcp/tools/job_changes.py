@@ -64,8 +64,7 @@ def create_work_order(desk: Desk, asked: NewJob) -> JobResult:
     if not asked.allow_duplicate:
         _refuse_duplicate(desk, asked)
     number = f"WO-{_next_number(desk)}"
-    known = {} if asked.address else _known_about_site(desk, asked.site)
-    values = known | asked.model_dump(exclude_none=True, exclude={"allow_duplicate"})
+    values = _known_about_site(desk, asked) | asked.model_dump(exclude_none=True, exclude={"allow_duplicate"})
     values |= {"number": number, "key": job_key(number), "status": JobStatus.UNSCHEDULED, "created_at": desk.now}
     values |= {
         "nte": to_cents(asked.nte),
@@ -91,7 +90,7 @@ def update_work_order(desk: Desk, asked: JobChange) -> JobResult:
 
 def _refuse_duplicate(desk: Desk, asked: NewJob) -> None:
     for job in open_jobs_about(desk, asked.site, limit=200):
-        if is_called(job.site, asked.site) and _is_same_fault(job.issue, asked.issue):
+        if is_called(job.site, " ".join(stems(asked.site))) and _is_same_fault(job.issue, asked.issue):
             raise Refusal(
                 f"{job_label(job)} is already open ({spoken(job.status)}). "
                 "Ask whether to add a note to it, or to open another with allow_duplicate."
@@ -116,10 +115,12 @@ def _next_number(desk: Desk) -> int:
     return max((desk.tx.scalar(select(func.max(cast(key, BigInteger))).where(*numeric)) or 0) + 1, FIRST_NUMBER)
 
 
-def _known_about_site(desk: Desk, site: str) -> dict[str, Any]:
+def _known_about_site(desk: Desk, asked: NewJob) -> dict[str, Any]:
     """A site's customer, address and zone carry over, unless its name is that of a chain with several addresses."""
-    known = select(work_orders.c.customer, work_orders.c.address, work_orders.c.timezone).filter_by(site_key=fold(site))
-    earlier = desk.all(known.order_by(work_orders.c.id.desc()).limit(20))
+    known = select(work_orders.c.customer, work_orders.c.address, work_orders.c.timezone)
+    earlier = desk.all(known.filter_by(site_key=fold(asked.site)).order_by(work_orders.c.id.desc()).limit(20))
+    if asked.address:
+        earlier = [job for job in earlier if fold(job.address or "") == fold(asked.address)][:1]
     return earlier[0]._asdict() if len({job.address for job in earlier}) == 1 else {}
 
 

@@ -1,10 +1,9 @@
 """Finding jobs without their number."""
 
-from datetime import date
 from typing import Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Select, func, select, true
 
 from backoffice_mcp.desk import Desk, Record, joined, listing
 from backoffice_mcp.diary import VISITS, visit_label, whole_days
@@ -13,6 +12,9 @@ from backoffice_mcp.jobs import PARTS_READY, standing
 from backoffice_mcp.tables import CLOSED_JOBS, OPEN_JOBS, JobStatus, VisitStatus, visits, work_orders
 from backoffice_mcp.tool import COUNTED, SHOWN, Arguments, Day, Name, Result, Sentence
 from backoffice_mcp.word_index import has_words, scan_for_words
+
+RECENT = 5000
+_IS_RECENT = work_orders.c.id > select(func.max(work_orders.c.id) - RECENT).correlate(None).scalar_subquery()
 
 
 class JobSearch(Arguments):
@@ -24,6 +26,10 @@ class JobSearch(Arguments):
     technician: Name | None = None
     first_day: Day | None = Field(None, description="Of a visit")
     last_day: Day | None = None
+
+    @property
+    def is_text_alone(self) -> bool:
+        return self.model_fields_set == {"text"}
 
 
 class FoundJob(BaseModel):
@@ -41,9 +47,8 @@ class FoundJobs(Result):
 
 def search_work_orders(desk: Desk, asked: JobSearch) -> FoundJobs:
     """Find work orders, open ones first."""
-    conditions = _filters(desk, asked)
-    exact = [job.id for job in jobs_numbered(desk, asked.text)] if asked.text and not conditions else []
-    ids, count = (exact, len(exact)) if exact else _best(desk, asked.text, conditions)
+    exact = [job.id for job in jobs_numbered(desk, asked.text)] if asked.text and asked.is_text_alone else []
+    ids, count = (exact, len(exact)) if exact else _best(desk, asked)
     rows = desk.all(select(work_orders, PARTS_READY.label("parts_ready")).where(work_orders.c.id.in_(ids)))
     jobs = sorted(rows, key=lambda job: ids.index(job.id))
     total, capped = min(count, COUNTED), count > COUNTED
@@ -57,35 +62,53 @@ def search_work_orders(desk: Desk, asked: JobSearch) -> FoundJobs:
     )
 
 
-def _filters(desk: Desk, asked: JobSearch) -> list[ColumnElement[bool]]:
-    conditions: list[ColumnElement[bool]] = []
-    if asked.status == "parts_ready":
-        conditions.append(PARTS_READY)
-    elif asked.status:
-        conditions.append(work_orders.c.status.in_(OPEN_JOBS if asked.status == "open" else [asked.status]))
-    if asked.technician or asked.first_day or asked.last_day:
-        period = whole_days(desk, asked.first_day or date(1990, 1, 1), asked.last_day or date(2100, 1, 1))
-        visited = select(visits.c.work_order_id).where(
-            visits.c.status != VisitStatus.CANCELLED, visits.c.ends_at > period.start, visits.c.starts_at < period.end
-        )
-        if asked.technician:
-            visited = visited.where(visits.c.technician_id == find_technician(desk, asked.technician).id)
-        conditions.append(work_orders.c.id.in_(visited))
-    return conditions
+def _best(desk: Desk, asked: JobSearch) -> tuple[list[int], int]:
+    """The ids to show and the number of matches.
 
-
-def _best(desk: Desk, text: str | None, conditions: list[ColumnElement[bool]]) -> tuple[list[int], int]:
-    """The ids to show and the number of matches. A common word must not make us count or sort the whole table."""
-    filtered = select(work_orders.c.id, work_orders.c.status).where(*conditions)
-    newest = filtered.order_by(work_orders.c.id.desc())
-    indexed = [has_words(desk.tx, work_orders, text, limit=None if conditions else COUNTED + 1)] if text else []
-    found = desk.all(newest.where(*indexed).limit(COUNTED + 1))
+    An index is slow when much of the table fits, as for a common word or a busy technician. But then the recent jobs
+    alone hold more matches than are counted, so they are read first.
+    """
+    newest = select(work_orders.c.id, work_orders.c.status).where(*_status(asked)).order_by(work_orders.c.id.desc())
+    visited = _visited(desk, asked)
+    has_text = scan_for_words(work_orders, asked.text) if asked.text else true()
+    has_visit = true() if visited is None else visited.where(visits.c.work_order_id == work_orders.c.id).exists()
+    scan = newest.where(has_text, has_visit)
+    found = desk.all(scan.where(_IS_RECENT).limit(COUNTED + 1))
+    if len(found) <= COUNTED:
+        if asked.text and (visited is None or _is_rare(desk, asked.text)):
+            most = COUNTED + 1 if asked.is_text_alone else None
+            indexed = newest.where(has_words(desk.tx, work_orders, asked.text, most), has_visit)
+        else:
+            indexed = newest if visited is None else newest.where(work_orders.c.id.in_(visited), has_text)
+        found = desk.all(indexed.limit(COUNTED + 1))
     count = len(found)
-    if count > COUNTED:  # Open jobs may be among those cut off. So many match that a scan finds enough at once.
-        scanned = [scan_for_words(work_orders, text)] if text else []
-        found += desk.all(newest.where(work_orders.c.status.in_(OPEN_JOBS), *scanned).limit(SHOWN))
+    if count > COUNTED and asked.status not in CLOSED_JOBS:  # Open jobs may be among those cut off.
+        found += desk.all(scan.where(work_orders.c.status.in_(OPEN_JOBS)).limit(SHOWN))
     best = sorted(set(found), key=lambda job: (job.status in CLOSED_JOBS, -job.id))
     return [job.id for job in best[:SHOWN]], count
+
+
+def _is_rare(desk: Desk, text: str) -> bool:
+    matches = select(func.count(work_orders.c.id)).where(has_words(desk.tx, work_orders, text, limit=RECENT))
+    return desk.tx.execute(matches).scalar_one() < RECENT
+
+
+def _status(asked: JobSearch) -> list[ColumnElement[bool]]:
+    if asked.status == "parts_ready":
+        return [PARTS_READY]
+    return [work_orders.c.status.in_(OPEN_JOBS if asked.status == "open" else [asked.status])] if asked.status else []
+
+
+def _visited(desk: Desk, asked: JobSearch) -> Select[int] | None:
+    """The jobs with a visit by that technician on those days, if either was asked for."""
+    wanted = []
+    if asked.technician:
+        wanted.append(visits.c.technician_id == find_technician(desk, asked.technician).id)
+    if asked.first_day:
+        wanted.append(visits.c.ends_at > whole_days(desk, asked.first_day, asked.first_day).start)
+    if asked.last_day:
+        wanted.append(visits.c.starts_at < whole_days(desk, asked.last_day, asked.last_day).end)
+    return select(visits.c.work_order_id).where(visits.c.status != VisitStatus.CANCELLED, *wanted) if wanted else None
 
 
 def _lines(desk: Desk, jobs: list[Record]) -> list[str]:

@@ -6,6 +6,7 @@ from pydantic import Field
 from sqlalchemy import func, update
 
 from backoffice_mcp.desk import Desk, Record, Refusal, job_name, joined, sentences, spoken, to_cents
+from backoffice_mcp.diary import upcoming_visits
 from backoffice_mcp.finding import find_order, job_by_id
 from backoffice_mcp.jobs import change_job, standing, status_by_visits
 from backoffice_mcp.names import fold, stems
@@ -47,7 +48,7 @@ def update_purchase_order(desk: Desk, asked: OrderChange) -> OrderResult:
         _change(desk, order, eta=asked.eta)
     advice = ""
     if asked.action == "cancel":
-        advice = _cancel(desk, order)
+        advice = sentences(_cancel(desk, order), _review_job(desk, order))
     elif asked.action == "close_short":
         advice = _close_short(desk, order)
     elif asked.action == "placed" and order.row.status == OrderStatus.APPROVED:
@@ -158,15 +159,28 @@ def _receive(desk: Desk, line: Record, arrival: Arrival | None, asked: Delivery,
 
 
 def _finish(desk: Desk, order: Order) -> str:
-    """Close the order. The job's last open order also ends its wait for parts."""
     _change(desk, order, status=OrderStatus.RECEIVED, received_at=desk.now)
-    if not order.row.work_order_id:
+    return _review_job(desk, order)
+
+
+def _review_job(desk: Desk, closed: Order) -> str:
+    """However a job's last open order ends, the job must not be left waiting unnoticed."""
+    if not closed.row.work_order_id:
         return ""
-    job = job_by_id(desk, order.row.work_order_id)
-    if waiting := [other.number for other in orders_for_job(desk, job.id) if other.is_open]:
+    job, orders = job_by_id(desk, closed.row.work_order_id), orders_for_job(desk, closed.row.work_order_id)
+    if waiting := [other.number for other in orders if other.is_open]:
         return f"{job.number} still waits for {', '.join(waiting)}."
-    if job.status == JobStatus.ON_HOLD and job.hold_reason in ("parts", None):
+    if not orders:
+        return f"{job_name(job)} is {standing(job)}, with nothing on order."
+    if _waits_for_parts(desk, job):
         change_job(desk, job.id, status=status_by_visits(desk, job.id), hold_reason=None)
-        desk.note(job.id, f"Off hold: {order.number} is in.")
+        desk.note(job.id, f"No longer waiting for parts: {closed.number} was the last open order.")
         job = job_by_id(desk, job.id)
     return f"{job_name(job)} is {'ready to book' if job.status == JobStatus.UNSCHEDULED else standing(job)}."
+
+
+def _waits_for_parts(desk: Desk, job: Record) -> bool:
+    """It is on hold for them, or its visits are over and nobody thought to put it on hold."""
+    if job.status == JobStatus.ON_HOLD:
+        return job.hold_reason in ("parts", None)
+    return job.status in (JobStatus.SCHEDULED, JobStatus.IN_PROGRESS) and not upcoming_visits(desk, job.id)

@@ -55,7 +55,7 @@ def schedule_visit(desk: Desk, asked: Booking) -> VisitResult:
     require_open(job)
     old = _booked_visit(desk, asked.visit, job) if asked.visit else None
     span = _span(desk, job, asked, old)
-    technician = _technician(desk, asked, old, span)
+    technician = _technician(desk, job, asked, old, span)
     overridden = _check_diary(desk, technician, span, old, asked.override)
     visit = _save(desk, job, technician, span, old)
     if job.status == JobStatus.UNSCHEDULED:
@@ -108,7 +108,8 @@ def _booked_visit(desk: Desk, typed: str, job: Record | None) -> Record:
 def _only_visit(desk: Desk, job: Record | None) -> Record:
     if job is None:
         raise Refusal("Give the work_order or the visit to cancel.")
-    booked = desk.all(VISITS.where(visits.c.work_order_id == job.id, visits.c.status == VisitStatus.SCHEDULED))
+    unfinished = VISITS.where(visits.c.work_order_id == job.id, visits.c.status == VisitStatus.SCHEDULED)
+    booked = upcoming_visits(desk, job.id) or desk.all(unfinished)  # Few people mark a past visit as done.
     if not booked:
         raise Refusal(f"{job.number} has no visit booked, so there is nothing to cancel.")
     if len(booked) > 1:
@@ -128,24 +129,27 @@ def _span(desk: Desk, job: Record, asked: Booking, old: Record | None) -> Span:
     return Span(start, start + (timedelta(minutes=asked.minutes) if asked.minutes else usual))
 
 
-def _technician(desk: Desk, asked: Booking, old: Record | None, span: Span) -> Record:
+def _technician(desk: Desk, job: Record, asked: Booking, old: Record | None, span: Span) -> Record:
     if asked.technician:
         return find_technician(desk, asked.technician)
     if old and old.technician_id:
         return desk.tx.execute(select(technicians).filter_by(id=old.technician_id)).one()
+    if not old and (booked := upcoming_visits(desk, job.id)):  # "Push it to 3" must not end as a second visit.
+        labels = "; ".join(visit_label(desk, visit) for visit in booked[:8])
+        raise Refusal(f"{job.number} already has {labels}. Give visit to move one, or a technician to book another.")
     raise Refusal(f"Name a technician. {_who_is_free(_diary(desk, span, old), span)}")
 
 
-def _diary(desk: Desk, span: Span, old: Record | None) -> Diary:
+def _diary(desk: Desk, span: Span, old: Record | None, days_after: int = 0) -> Diary:
     first, last = (each.astimezone(desk.office.timezone).date() for each in span)
-    return Diary(desk, first, last + timedelta(days=DAYS_TO_OFFER), without_visit=old.id if old else None)
+    return Diary(desk, first, last + timedelta(days=days_after), without_visit=old.id if old else None)
 
 
 def _check_diary(desk: Desk, technician: Record, span: Span, old: Record | None, override: str | None) -> str:
     """Refuse a conflict, or with an override return the words that put it on record."""
-    diary = _diary(desk, span, old)
-    conflicts = "; ".join(_conflicts(diary, technician, span))
+    conflicts = "; ".join(_conflicts(_diary(desk, span, old), technician, span))
     if conflicts and not override:
+        diary = _diary(desk, span, old, DAYS_TO_OFFER)
         advice = "Ask whether to take one of those, or to book anyway with override."
         offers = _free_slots(diary, technician, span), _who_is_free(diary, span)
         raise Refusal(sentences(f"Not booked: {conflicts}.", *offers, advice))

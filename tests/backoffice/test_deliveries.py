@@ -109,3 +109,26 @@ async def test_the_shelf_gives_what_it_has_and_takes_back_what_it_gave(clerk):
     assert "From stock: 1 × Condenser fan motor" in (await clerk.job("1043"))["text"]
     assert "no more can go back" in await clerk.is_refused("use_stock", **motor, quantity=-2)
     assert (await clerk.does("use_stock", **motor, quantity=-1))["on_hand"] == 1
+
+
+async def test_cancelling_the_last_open_order_frees_a_job_whose_other_parts_are_in(clerk):
+    await clerk.does("order_part", work_order="1046", lines=[{"part": "gasket"}])
+    await clerk.does("receive_parts", purchase_order="1999")
+
+    assert "is ready to book" in await clerk.hears("update_purchase_order", purchase_order="2001", action="cancel")
+    assert "WO-1046" in await clerk.finds(status="parts_ready")
+
+
+async def test_cancelling_a_jobs_only_order_says_that_it_now_waits_for_nothing(clerk):
+    receipt = await clerk.hears("update_purchase_order", purchase_order="1999", action="cancel")
+
+    assert receipt.endswith("WO-1046 Grand Union Hotel is on hold for parts, with nothing on order.")
+
+
+async def test_a_job_that_nobody_put_on_hold_is_ready_to_book_once_its_visit_is_over(clerk, clock):
+    for job in ("1052", "1043"):  # Booked for tomorrow morning, and for tomorrow afternoon.
+        await clerk.does("order_part", work_order=job, lines=[{"part": "gasket"}])
+    clock.advance(days=1, hours=2)
+
+    assert (await clerk.hears("receive_parts", purchase_order="2001")).endswith("is ready to book.")
+    assert (await clerk.hears("receive_parts", purchase_order="2002")).endswith("is scheduled.")

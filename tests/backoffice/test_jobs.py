@@ -4,6 +4,7 @@ from sqlalchemy import insert
 
 from backoffice_mcp.names import fold, job_key, job_search_text
 from backoffice_mcp.tables import work_orders
+from backoffice_mcp.tools.job_search import RECENT
 from tests.backoffice.clerk import DANA
 
 
@@ -150,3 +151,29 @@ async def test_raising_the_not_to_exceed_records_who_agreed(clerk):
     await clerk.does("update_work_order", work_order="1044", nte=1200, nte_agreed_by="Gina")
 
     assert f"{DANA}: not-to-exceed now $1,200.00, was $900.00, agreed by Gina" in (await clerk.job("1044"))["text"]
+
+
+async def test_an_article_before_the_sites_name_does_not_hide_a_duplicate(clerk):
+    refusal = await clerk.is_refused("create_work_order", site="the Grand Union", issue="glasswasher full of water")
+
+    assert "WO-1046" in refusal
+
+
+async def test_a_site_keeps_its_time_zone_when_its_address_is_given_again(clerk):
+    site = {"site": "Border Grill", "address": "1 Line Rd"}
+    await clerk.does("create_work_order", **site, issue="grill cold", timezone="America/Detroit")
+
+    same = await clerk.does("create_work_order", **site, issue="freezer warm")
+    branch = await clerk.does("create_work_order", **site | {"address": "2 Far St"}, issue="tap drips")
+
+    assert "America/Detroit" in (await clerk.job(same["work_order"]))["text"]
+    assert "America/Detroit" not in (await clerk.job(branch["work_order"]))["text"]
+
+
+async def test_search_reaches_past_the_recent_jobs(clerk, company, clock):
+    await import_jobs(company, clock, [f"H{n}" for n in range(RECENT)], site="Brass Works")
+
+    assert await clerk.finds(technician="luis") == ["WO-1052", "WO-1031"]
+    assert await clerk.finds(technician="luis", text="brass") == ["WO-1052"]
+    assert await clerk.finds(technician="luis", text="bella") == ["WO-1031"]
+    assert await clerk.finds(text="🔥") == []

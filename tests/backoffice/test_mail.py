@@ -1,8 +1,6 @@
 """Vendor e-mail, against a real SMTP server. The crashes are real too: a process of its own, killed."""
 
 import asyncio
-import email
-import email.policy
 import os
 import ssl
 import subprocess
@@ -11,12 +9,13 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 import pytest
-from aiosmtpd.smtp import SMTP, AuthResult
+from aiosmtpd.smtp import SMTP
 
 from backoffice_mcp import smtp
 from backoffice_mcp.mail import close_unsent_mail, sweep
 from backoffice_mcp.smtp import MailSetupError, check_smtp
 from tests.backoffice.clerk import ELEMENT, a_clerk, an_office
+from tests.backoffice.vendor import Vendor, a_vendor
 from tests.postgres import free_port
 
 SETTINGS = {"mail_from": "buying@juniper.example", "vendors": {"metro kitchen parts": "orders@metro.example"}}
@@ -29,43 +28,9 @@ vendors = { "Metro Kitchen Parts" = "orders@metro.example" }
 """
 
 
-class Vendor:
-    """A mail server that can stall, refuse or hang up at either step."""
-
-    def __init__(self):
-        self.inbox, self.logins, self.trouble = [], [], {}
-        self.stalled, self.resume = asyncio.Event(), asyncio.Event()
-
-    def authenticate(self, server, session, envelope, mechanism, login):
-        self.logins.append(login.password)
-        return AuthResult(success=login.password == b"p@ss/word", handled=False)
-
-    async def handle_RCPT(self, server, session, envelope, address, options):
-        envelope.rcpt_tos.append(address)
-        return await self.answer("RCPT", server)
-
-    async def handle_DATA(self, server, session, envelope):
-        if not self.trouble.get("DATA", "").startswith(("4", "5")):
-            self.inbox.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-        return await self.answer("DATA", server)
-
-    async def answer(self, step, server):
-        trouble = self.trouble.pop(step, "")
-        if trouble == "stall":
-            self.stalled.set()
-            await self.resume.wait()
-        if trouble == "hang up":
-            server.transport.abort()
-        return trouble if trouble[:1].isdigit() else "250 OK"
-
-
 @pytest.fixture
 async def vendor():
-    vendor = Vendor()
-    options = {"hostname": "localhost", "authenticator": vendor.authenticate, "auth_require_tls": False}
-    async with await asyncio.get_running_loop().create_server(lambda: SMTP(vendor, **options), "127.0.0.1") as server:
-        vendor.address = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        vendor.url = f"smtp://buyer:p%40ss%2Fword@{vendor.address}"
+    async with a_vendor() as vendor:
         yield vendor
 
 

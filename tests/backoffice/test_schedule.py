@@ -159,3 +159,16 @@ async def test_a_sick_day_names_the_stranded_visit_and_moves_nothing(clerk):
     assert (await clerk.job("1043"))["visits"][0]["technician"] == "Mike Novak"
     await clerk.does("set_time_off", **sick, clear=True)
     assert not (await clerk.does("get_schedule", **sick))["days"][0]["off"]
+
+
+async def test_a_past_visit_is_not_offered_when_the_next_one_is_cancelled(clerk, clock):
+    clock.advance(days=2)
+    await clerk.does("schedule_visit", work_order="1052", technician="luis", start="2027-03-12T13:00")
+
+    assert "Fri, Mar 12" in await clerk.hears("cancel_visit", work_order="1052")
+
+
+async def test_a_new_time_alone_points_to_the_visit_that_could_be_moved(clerk):
+    refusal = await clerk.is_refused("schedule_visit", work_order="1043", start="2027-03-10T15:00")
+
+    assert "already has V-4 Mike Novak" in refusal
