@@ -3,6 +3,7 @@ import sqlite3
 import sys
 from contextlib import closing
 
+import psycopg
 import pytest
 from aiosmtpd.handlers import Sink
 from aiosmtpd.smtp import SMTP
@@ -58,6 +59,15 @@ async def test_it_reports_migrations_and_leaves_them_to_serve(installation, doct
 
     open_database(database_url).close()
     assert "is up to date" in (await doctor()).output
+
+
+async def test_a_database_user_who_may_not_create_tables_fails(installation, doctor, postgres):
+    url = postgres.new_database()
+    with psycopg.connect(url) as connection:
+        connection.execute("CREATE USER visitor; REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    installation.configure(database_url=url.replace("//postgres@", "//visitor@"))
+
+    assert "Make it the owner of the database" in failures(await doctor())
 
 
 async def test_a_database_from_a_later_release_asks_for_an_upgrade(installation, doctor):
