@@ -1,6 +1,7 @@
 """The same work through dispatchbot and through bots on four agent frameworks, one at a time."""
 
 import asyncio
+import sys
 import time
 from statistics import median
 
@@ -40,6 +41,7 @@ def _against_best(figure, ours, *theirs):
 
 
 async def _measure(bot, command, sizes):
+    print(f"Timing {bot}", file=sys.stderr)
     async with on_track(bot, command) as track:
         await track.order(reading_seconds=READING_SECONDS)  # The first one loads code and opens connections.
         return await _waits(track) | await _costs(track, sizes.race_orders)
