@@ -1,6 +1,7 @@
 """The model's Markdown as rich text, in which nothing can ping anyone or become a link."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -35,8 +36,8 @@ def _styled(markdown: str) -> list[Json]:
     """Nothing, if a word would be lost: the parser drops a row's surplus cells, and what is nested very deep."""
     with suppress(RecursionError):
         elements = list(_elements(SyntaxTreeNode(_PARSER.parse(markdown)).children))
-        shown = "".join(map(_words, elements))
-        if all(word in shown for word in set(re.findall(r"[^\W_]+", _SYNTAX.sub(" ", markdown)))):
+        lost = Counter(_SYNTAX.sub("", markdown)) - Counter("".join(map(_words, elements)))
+        if not any(map(str.isalnum, lost)):
             return elements
     return []
 

@@ -67,6 +67,7 @@ def test_no_markdown_loses_a_word_or_comes_alive(marks):
         ("Filter 16*25*2, R&amp;D", "Filter 16*25*2, R&D"),
         ("[Luis]: unavailable", "[Luis]: unavailable"),
         ("---", "---"),
+        ("|not|\n|-|\n|do|not|", "|not|\n|-|\n|do|not|"),
     ],
 )
 def test_markdown_reads_as_it_was_meant(written, shown):
