@@ -34,8 +34,9 @@ APPROVED = [(MORGAN, "Approve"), (PRIYA, "Approve"), (MORGAN, "Approve")]
 DECLINED = [(DANA, "Approve"), (PRIYA, "Decline")]
 CONTESTED = [(MORGAN, "Approve"), (PRIYA, "Decline")]
 UNIT_CENTS = 18600
+MAX_OPEN, MAX_SENDING = 60, 6  # So that a slow computer makes the run longer, and not a flood.
 OUTAGE_SECONDS = 5
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 300
 
 HISTORY = text("SELECT e.kind, e.person FROM events e JOIN calls c ON c.id = e.call_id WHERE c.message = :message")
 LEDGER = text(
@@ -79,18 +80,21 @@ def mind(prompt):
 class Chaos:
     def __init__(self, stage, postgres, db):
         self.stage, self.postgres, self.db, self.people = stage, postgres, db, stage.slack.people
+        self.sending = asyncio.Semaphore(MAX_SENDING)
 
     async def run(self, requests, replicas, kills):
         """Each round starts its share of the requests, and kills a replica in the thick of them."""
         rounds, playing = max(kills, 1), []
         for n in range(rounds):
+            while len(open_ := [task for task in playing if not task.done()]) > MAX_OPEN:
+                await asyncio.wait(open_, return_when=asyncio.FIRST_COMPLETED)
             playing += [asyncio.create_task(self.play(request)) for request in requests[n::rounds]]
             await asyncio.sleep(random.uniform(0.2, 2.5))
             if n == rounds // 2:
                 await self.restart_database()
             if kills:
                 victim = random.choice(replicas)
-                assert victim.process.returncode is None, f"A replica died by itself. See {victim.log}"
+                assert victim.process.is_alive(), f"A replica died by itself. See {victim.log}"
                 await victim.kill()
                 await victim.start()
             print(f"round {n + 1} of {rounds}: {sum(task.done() for task in playing)} requests settled", flush=True)
@@ -108,12 +112,12 @@ class Chaos:
         with suppress(TimeoutError):  # The audit says what is missing.
             await self.deliver(request.message)
             card = await self.until(lambda: next(filter(can_be_approved, self.stage.thread(request.message)), None))
-            await self.people.edit(request.message, f"{words} please")
+            await self.at_once(self.people.edit(request.message, f"{words} please"))
             await self.decide(request, card)
             await self.until(lambda: "Noted." in self.thread(request) and is_closed(card))
 
     async def deliver(self, message):
-        while not any(await asyncio.gather(self.people.announce(message), self.people.announce(message))):  # noqa: ASYNC110
+        while not any(await self.at_once(self.people.announce(message), self.people.announce(message))):  # noqa: ASYNC110
             await asyncio.sleep(1)
 
     async def decide(self, request, card):
@@ -121,13 +125,17 @@ class Chaos:
         clicks = [(person, card.control(label)) for person, label in request.clicks]
         async with asyncio.timeout(PATIENCE_SECONDS):
             while True:
-                acks = await asyncio.gather(*(self.people.click(person, card, control) for person, control in clicks))
+                acks = await self.at_once(*(self.people.click(person, card, control) for person, control in clicks))
                 history = await self.history(request)
                 if {"approved", "declined"} & {kind for kind, _ in history}:
                     return
                 heard = {person for (person, _), ack in zip(clicks, acks, strict=True) if ack}
                 request.click_forgotten |= bool(heard - {person for kind, person in history if kind == "refused"})
                 await asyncio.sleep(1)
+
+    async def at_once(self, *acts):
+        async with self.sending:
+            return await asyncio.gather(*acts)
 
     async def history(self, request):
         return await through_outage(lambda: self.db.read(lambda tx: tx.execute(HISTORY, request.key).all()))

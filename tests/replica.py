@@ -1,9 +1,10 @@
 """`dispatchbot serve` as a real process, between a world's stand-ins."""
 
 import asyncio
+import multiprocessing
 import os
-import sys
 
+from bot.cli import main
 from bot.demo.stage import gemini_settings, slack_settings
 from tests.world import World
 
@@ -12,6 +13,10 @@ timezone = "America/Chicago"
 messages_per_minute = 100000
 approvals = { approvers = ["@managers"] }
 """
+
+# Imports are most of a start, so each replica is forked from a process that has done them and nothing else.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload([__name__, "backoffice_mcp.server", "sqlalchemy.dialects.postgresql.psycopg"])
 
 
 class Stage(World):
@@ -27,8 +32,8 @@ class Replica:
         (folder / "dispatchbot.toml").write_text(CONFIG + servers)
         settings = slack_settings(stage.slack) | gemini_settings(stage.gemini) | stage.environment
         self._environment = {name.upper(): str(value) for name, value in settings.items()}
-        self._environment |= {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
-        self._folder, self.log = folder, folder / "log"
+        self.log = folder / "log"
+        self.log.touch()
 
     async def __aenter__(self):
         await self.start()
@@ -39,17 +44,25 @@ class Replica:
 
     async def start(self):
         """Returns once it is ready."""
-        with self.log.open("ab") as log:
-            earlier = log.tell()
-            command = [sys.executable, "-c", "from bot.cli import main; main()", "serve"]
-            self.process = await asyncio.create_subprocess_exec(
-                *command, cwd=self._folder, env=self._environment, stdout=log, stderr=log
-            )
+        earlier = self.log.stat().st_size
+        self.process = PROCESSES.Process(target=serve, args=(self.log, self._environment), daemon=True)
+        self.process.start()
         while b'"ready"' not in (said := self.log.read_bytes()[earlier:]):
-            assert self.process.returncode is None, said.decode()
+            assert self.process.is_alive(), said.decode()
             await asyncio.sleep(0.1)
 
     async def kill(self):
-        if self.process.returncode is None:
-            self.process.kill()
-        await self.process.wait()
+        self.process.kill()
+        await self.exit_code()
+
+    async def exit_code(self):
+        await asyncio.to_thread(self.process.join)
+        return self.process.exitcode
+
+
+def serve(log, environment):
+    os.chdir(log.parent)
+    os.environ.clear()
+    os.environ.update(environment)
+    os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 2)
+    main(["serve"])

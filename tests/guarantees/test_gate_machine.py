@@ -40,6 +40,7 @@ POLICY = Policy(
     tiers=[{"from_amount": LARGE, "approvers": [each.id for each in APPROVERS], "required": 2}],
 )
 people, quantities, picks = st.sampled_from([*APPROVERS, DANA]), st.integers(1, 3), st.integers(0, 2)
+voters, turns = st.lists(people, max_size=3), st.integers(0, 5)
 
 
 class Everyone:
@@ -66,6 +67,10 @@ class Memory:
     def __init__(self):
         self.engine = create_engine("sqlite://")
         tables.metadata.create_all(self.engine)
+
+    def empty(self, tx):
+        for table in reversed(tables.metadata.sorted_tables):
+            tx.execute(table.delete())
 
     def now(self, work, *arguments):
         with self.engine.begin() as tx:
@@ -123,27 +128,45 @@ class Card:
 
 
 class GateMachine(RuleBasedStateMachine):
-    @initialize(keys=st.booleans(), quantity=quantities)
-    def open_a_conversation(self, keys, quantity):
-        self.loop, self.db, self.vendor = asyncio.new_event_loop(), Memory(), Vendor(keys)
+    def __init__(self, db):
+        super().__init__()
+        self.loop, self.db, self.cards, self.workers = asyncio.new_event_loop(), db, {}, []
+        db.now(db.empty)
+
+    @initialize(keys=st.booleans(), turns=turns)
+    def open_a_conversation(self, keys, turns):
+        self.vendor = Vendor(keys)
         self.gate, self.toolbox = Gate(POLICY, Everyone()), Toolbox([self.vendor])
         self.decisions = Decisions(self.db, self.gate, self.toolbox, wake=lambda _: None)
         self.lanes = [Runner(self.gate, self.toolbox, held=True), Timers()]
-        self.cards, self.workers = {}, []
         self.db.now(messages.receive, "C", Message(Origin("m", "C", DANA), "hello", 0), False, 10)
-        self.ask(DANA, quantity)
+        self.ask_approve_and_start(turns)
 
-    @precondition(lambda self: len(self.cards) < 4)
-    @rule(by=people, quantity=quantities)
+    @rule(turns=turns)
+    def ask_approve_and_start(self, turns):
+        """Chance alone seldom gets as far as a call in flight."""
+        self.ask(DANA, 1)
+        self.approve(0, [MORGAN], late=False)
+        self.take_over(turns, crash=False)
+
+    @rule(by=people, quantity=quantities, voters=voters, late=st.booleans())
+    def ask_and_vote(self, by, quantity, voters, late):
+        self.ask(by, quantity)
+        self.approve(0, voters, late)
+
     def ask(self, by, quantity):
         call = Call(Origin("m", "C", by), "vendor", "order", {"quantity": quantity}, target=self.vendor.target)
         quote = self.wait(self.gate.quote(self.wait(self.toolbox.find("vendor", "order")), call))
         self.db.now(lambda tx: self.gate.hold(self.woken(tx), call, Terms(quote=quote, requesters=[by])))
         self.note_new_cards([by])
 
-    @rule(pick=picks, voters=st.lists(people, min_size=1, max_size=3))
-    def approve(self, pick, voters):
+    @rule(pick=picks, voters=voters, late=st.booleans())
+    def approve(self, pick, voters, late):
         call_id, card = self.pick(pick)
+        if late:
+            self.sql(f"UPDATE holds SET deadline = 0 WHERE call_id = '{call_id}'")
+            self.sql(f"UPDATE calls SET due_at = 0 WHERE id = '{call_id}'")
+            card.overdue = True
         for by in voters:
             if self.click(self.decisions.approve(Click(call_id, by))) and not card.overdue:
                 card.yes.add(by)
@@ -165,18 +188,17 @@ class GateMachine(RuleBasedStateMachine):
             assert by in APPROVERS
             card.settled = True
 
-    @rule(pick=picks)
-    def pass_the_deadline(self, pick):
-        call_id, card = self.pick(pick)
-        self.sql(f"UPDATE holds SET deadline = 0 WHERE call_id = '{call_id}'")
-        self.sql(f"UPDATE calls SET due_at = 0 WHERE id = '{call_id}'")
-        card.overdue = True
+    @precondition(lambda self: self.workers)
+    @rule(by=people, turns=st.integers(1, 5))
+    def withdraw_under_a_worker(self, by, turns):
+        self.stop_or_edit(0, by, "withdraw")
+        self.go_on(-1, turns)
 
     @rule(price=st.sampled_from([90, 100, 130]), trouble=st.sampled_from([None, Unclear, Unreachable]))
     def the_vendor_changes(self, price, trouble):
         self.vendor.price, self.vendor.trouble = price, trouble
 
-    @rule(turns=st.integers(0, 5), crash=st.booleans())
+    @rule(turns=turns, crash=st.booleans())
     def take_over(self, turns, crash):
         """A new worker gets the lease. Those before it have crashed, or are only frozen."""
         while crash and self.workers:
@@ -218,20 +240,18 @@ class GateMachine(RuleBasedStateMachine):
 
     def teardown(self):
         """Left in peace, every yes comes to an end, and each card tells the truth."""
-        while self.workers:
-            self.go_on(0, 5)
-        self.vendor.trouble = None
         self.idle = False
-        while not self.idle:
-            self.take_over(20, crash=False)
         try:
+            while self.workers:
+                self.go_on(0, 5)
+            while self.cards and not self.idle:
+                self.take_over(20, crash=False)
             self.a_yes_runs_once()
             self.nothing_runs_without_a_yes_to_those_very_terms()
             for request in self.requests():
                 self.check_ending(request.call.state, self.cards[request.call.id], request.call.id)
         finally:
             self.loop.close()
-            self.db.engine.dispose()
 
     def check_ending(self, state, card, call_id):
         ran = any(order.key == call_id for order in self.vendor.orders)
@@ -278,10 +298,14 @@ class GateMachine(RuleBasedStateMachine):
 def test_the_promise_holds_whatever_happens_in_whatever_order():
     quick = settings(
         max_examples=100,
-        stateful_step_count=25,
+        stateful_step_count=15,
         derandomize=True,
         database=None,
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
-    run_machine(GateMachine, settings=quick)
+    db = Memory()
+    try:
+        run_machine(lambda: GateMachine(db), settings=quick)
+    finally:
+        db.engine.dispose()

@@ -1,7 +1,6 @@
 """Replicas that stop, freeze, race one another or lose their database."""
 
 import asyncio
-import signal
 import threading
 import time
 from contextlib import closing, suppress
@@ -9,7 +8,7 @@ from contextlib import closing, suppress
 import pytest
 from sqlalchemy import text
 
-from agent.store import calls
+from agent.store import calls, notices
 from bot.database import Database
 from bot.demo.faults import hang, stall
 from bot.demo.slack import BOT
@@ -51,10 +50,10 @@ async def test_sigterm_hears_out_a_call_and_hands_back_the_rest(sqlite_url, tmp_
             await stage.click(card, "Approve")
             await stage.until(lambda: vendor.calls["order"] and len(stage.gemini.requests) == 2)
 
-            replica.process.send_signal(signal.SIGTERM)
+            replica.process.terminate()
             await stage.until(lambda: not stage.slack.delivery.sockets)
             answered.set()
-            assert await replica.process.wait() == 0
+            assert await replica.exit_code() == 0
 
     with closing(Database(sqlite_url)) as db, db.transaction() as tx:
         assert tx.scalar(text("SELECT state FROM calls")) == "done"
@@ -157,6 +156,25 @@ async def test_a_replica_frozen_just_before_its_call_does_not_send_it_on_thawing
     assert not world.vendor.orders
 
 
+async def test_a_replica_frozen_just_before_its_post_does_not_repeat_it_on_thawing(world, monkeypatch):
+    wire, reply = world.wire, notices.reply
+
+    def reply_and_freeze(*arguments):
+        wire.flowing.clear()
+        reply(*arguments)
+
+    monkeypatch.setattr(notices, "reply", reply_and_freeze)
+    monkeypatch.setattr("agent.session.TRUST_SECONDS", 0)
+    message = await world.mention("hello")
+    await world.eventually(lambda: world.sql("SELECT 1 FROM notices"))
+    thaw = await world.freeze()
+    await world.said(message)
+
+    await thaw()
+
+    assert world.words(message) == ["Noted."]
+
+
 async def test_a_card_posted_by_both_a_frozen_replica_and_its_successor_settles_twice(world):
     posted = asyncio.Event()
     world.slack.fail("chat.postMessage", stall(posted))
@@ -179,11 +197,11 @@ async def test_a_lease_is_renewed_for_as_long_as_its_work_takes(world):
     world.gemini.fail(hang)
     await world.mention("hello")
     await world.until(lambda: world.gemini.requests)
-    [first] = await world.sql("SELECT due_at FROM conversations")
+    [first], lease = [await world.sql(f"SELECT {name} FROM conversations") for name in ("due_at", "lease")]
 
     await world.eventually(lambda: world.sql(f"SELECT 1 FROM conversations WHERE due_at > {first} + 0.01"))
 
-    assert len(world.gemini.requests) == 1
+    assert await world.sql("SELECT lease FROM conversations") == lease
 
 
 async def test_a_click_on_one_replica_reaches_a_conversation_that_is_busy_on_another(database_url):
@@ -221,6 +239,27 @@ async def test_two_votes_at_once_on_two_replicas_both_count(postgres, monkeypatc
 
         await world.at_rest()
         assert "V-1" in card.words and len(vendor.orders) == 1
+
+
+async def test_a_click_that_was_overtaken_after_its_checks_changes_nothing(world, monkeypatch):
+    card, directory, checked = await world.order("order 1"), world.bot.agent.gate.directory, asyncio.Event()
+    members, decline = directory.members, card.control("Decline")
+
+    async def slow_members(names):
+        monkeypatch.setattr(directory, "members", members)
+        await checked.wait()
+        return await members(names)
+
+    await world.at_rest()
+    monkeypatch.setattr(directory, "members", slow_members)
+    overtaken = asyncio.create_task(world.click(card, decline, by=PRIYA))
+    await world.eventually(lambda: directory.members is members)
+    await world.click(card, "Approve")
+    checked.set()
+
+    assert await overtaken
+    await world.told(PRIYA, "already approved by Morgan")
+    await world.shows(card, "V-1")
 
 
 async def test_a_database_restart_loses_neither_a_result_nor_a_message(postgres, caplog):
