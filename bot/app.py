@@ -20,7 +20,7 @@ from bot.api import Api
 from bot.database import Database
 from bot.errors import SetupError
 from bot.schema import open_database
-from bot.settings import Config, Environment, office, require_lasting_database, reveal
+from bot.settings import Config, Environment, office, reveal
 from bot.slack import bolt
 from bot.slack.access import Access
 from bot.slack.desk import Desk
@@ -39,7 +39,6 @@ class Bot:
 @asynccontextmanager
 async def running(config: Config, environment: Environment) -> AsyncIterator[Bot]:
     policy, bot_token = config.policy, slack_bot_token(environment)
-    require_lasting_database(environment)
     async with AsyncExitStack() as stack:
         gemini = await stack.enter_async_context(aclosing(connect_gemini(config, environment)))
         db = stack.enter_context(closing(open_database(environment.database_url)))

@@ -1,14 +1,12 @@
-"""Brings the database up to date. Each package keeps its own Alembic revisions and its own version table."""
+"""Opens the database and brings it up to date."""
 
-from contextlib import suppress
+import multiprocessing
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
-from alembic.config import Config
-from alembic.runtime.environment import EnvironmentContext
-from alembic.runtime.migration import MigrationContext, RevisionStep
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, inspect, text
 from sqlalchemy.exc import DBAPIError
 
 from bot.database import Database
@@ -18,18 +16,15 @@ PACKAGES = ("agent", "backoffice_mcp")
 
 
 def open_database(url: str) -> Database:
-    """Connect and migrate. Replicas that start together take turns."""
     db = Database(url)
     if db.is_sqlite:
         with suppress(OSError):  # It exists, or SQLite is about to say what is wrong.
             Path(str(db.url.database)).touch(0o600, exist_ok=False)  # SQLite would let every user read it.
     try:
-        with db.transaction() as tx:
-            if not db.is_sqlite:  # On SQLite the transaction is the lock.
-                tx.execute(text("SET LOCAL statement_timeout = 0"))
-                tx.execute(text("SELECT pg_advisory_xact_lock(hashtext('dispatchbot migrations'))"))
-            for package in PACKAGES:
-                _upgrade(tx, package)
+        with db.transaction(write=False) as tx:
+            current = all(_is_current(tx, package) for package in PACKAGES)
+        if not current:
+            _migrate(db)
     except DBAPIError as error:
         db.close()
         raise cannot_open(db, error) from None
@@ -39,27 +34,39 @@ def open_database(url: str) -> Database:
     return db
 
 
+@contextmanager
+def migrating_apart(url: str) -> Iterator[None]:
+    """Migrate in a child process meanwhile, so that one which runs for months never carries Alembic's 10 MB."""
+
+    def migrate() -> None:
+        with suppress(Exception):  # The parent's own `open_database` meets the same failure, and reports it.
+            open_database(url).close()
+
+    child = multiprocessing.get_context("fork").Process(target=migrate, daemon=True)
+    child.start()
+    yield
+    child.join()
+
+
 def cannot_open(db: Database, error: DBAPIError) -> SetupError:
     cause = str(error.orig).splitlines()[0]
     return SetupError(f"Cannot open the database {db.url.database} ({cause}). Check DATABASE_URL.")
 
 
-def pending_revisions(tx: Connection, package: str) -> list[RevisionStep]:
-    scripts = _scripts(package)
-    current = MigrationContext.configure(tx, opts={"version_table": f"{package}_version"}).get_current_revision()
-    if current and current not in {script.revision for script in scripts.walk_revisions()}:
-        raise SetupError("The database was written by a newer dispatchbot. Upgrade this installation.")
-    missing = scripts.iterate_revisions("heads", current)
-    return [RevisionStep(scripts.revision_map, script, True) for script in reversed(list(missing))]
+def _is_current(tx: Connection, package: str) -> bool:
+    """A revision's file name starts with its id."""
+    names = [file.name for file in (files(package) / "migrations").iterdir()]
+    newest, table = max(name.partition("_")[0] for name in names if name[0].isdigit()), f"{package}_version"
+    return inspect(tx).has_table(table) and tx.scalar(text(f"SELECT version_num FROM {table}")) == newest
 
 
-def _upgrade(tx: Connection, package: str) -> None:
-    steps = pending_revisions(tx, package)
-    with EnvironmentContext(Config(), _scripts(package), fn=lambda *_: steps) as environment:
-        environment.configure(tx, version_table=f"{package}_version")
-        environment.run_migrations()
+def _migrate(db: Database) -> None:
+    """Replicas that start together take turns."""
+    from bot.revisions import upgrade
 
-
-def _scripts(package: str) -> ScriptDirectory:
-    folder = str(files(package) / "migrations")
-    return ScriptDirectory(folder, version_locations=[folder])
+    with db.transaction() as tx:
+        if not db.is_sqlite:  # On SQLite the transaction is the lock.
+            tx.execute(text("SET LOCAL statement_timeout = 0"))
+            tx.execute(text("SELECT pg_advisory_xact_lock(hashtext('dispatchbot migrations'))"))
+        for package in PACKAGES:
+            upgrade(tx, package)

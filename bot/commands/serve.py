@@ -16,9 +16,10 @@ def serve(restored: bool) -> None:
       dispatchbot serve
       dispatchbot serve --restored
     """
-    from bot.settings import load_config, load_environment
+    from bot.settings import load_config, load_environment, require_lasting_database
 
     config, environment = load_config(), load_environment()  # A typo is reported before the slow imports.
+    require_lasting_database(environment)
 
     import asyncio
     import gc
@@ -28,7 +29,10 @@ def serve(restored: bool) -> None:
     import uvloop
 
     from bot import logs
-    from bot.app import running
+    from bot.schema import migrating_apart
+
+    with migrating_apart(environment.database_url):
+        from bot.app import running
 
     async def run() -> None:
         stop = asyncio.Event()

@@ -9,7 +9,8 @@ from sqlalchemy.exc import DBAPIError
 
 from bot.database import Database
 from bot.errors import SetupError
-from bot.schema import PACKAGES, cannot_open, pending_revisions
+from bot.revisions import pending_revisions
+from bot.schema import PACKAGES, cannot_open
 from bot.settings import Environment, require_lasting_database
 
 
