@@ -6,7 +6,7 @@ from tests.bench.report import figure
 
 PATH = Path(__file__).parents[2] / "docs/images/race.svg"
 COLUMNS, PANEL_WIDTH, PANEL_HEIGHT, MARGIN = 3, 300, 172, 20
-NAME_WIDTH, LONGEST_BAR, ROW = 82, 150, 22
+NAME_WIDTH, LONGEST_BAR, ROW = 92, 140, 22
 STYLE = """text { font: 12px system-ui, sans-serif; fill: #444c56 } rect { fill: #b6bec8 }
 .title { font-size: 13px; font-weight: 600; fill: #1f2328 } .hint { font-size: 11px; fill: #6e7781 }
 .ours text { font-weight: 600; fill: #1f2328 } .ours rect { fill: #1f6feb } .paper { fill: #fff }"""

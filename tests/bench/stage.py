@@ -44,6 +44,8 @@ class Stage(World):
         return await dispatchbot(self.folder, self.database_url, *arguments)
 
     async def _timed_send(self, kind, payload, retry=0):
+        if "bot_id" in payload.get("event", {}):  # Nobody waits on the echo of the bot's own post.
+            return await self._send(kind, payload, retry)
         with self.acknowledgements.of(kind):
             acknowledgement = await self._send(kind, payload, retry)
         assert acknowledgement is not None, f"The bot did not acknowledge {kind}"
