@@ -45,7 +45,7 @@ class Replica:
     async def start(self):
         """Returns once it is ready."""
         earlier = self.log.stat().st_size
-        self.process = PROCESSES.Process(target=serve, args=(self.log, self._environment), daemon=True)
+        self.process = PROCESSES.Process(target=serve, args=(self.log, self._environment))
         self.process.start()
         while b'"ready"' not in (said := self.log.read_bytes()[earlier:]):
             assert self.process.is_alive(), said.decode()
