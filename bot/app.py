@@ -44,7 +44,8 @@ async def running(config: Config, environment: Environment) -> AsyncIterator[Bot
         db = stack.enter_context(closing(open_database(environment.database_url)))
         workspace = await stack.enter_async_context(connect(bot_token, environment.slack_api_url))
         directory = SlackDirectory(workspace, config.dispatchers)
-        outlet = SlackOutlet(workspace, directory, config)
+        access = Access(config, directory)
+        outlet = SlackOutlet(workspace, directory, access, config)
         servers = await stack.enter_async_context(tool_servers(config, environment, db))
         agent = Agent(db, Gate(policy, directory), gemini, servers, outlet, config.timezone, config.messages_per_minute)
         try:
@@ -57,7 +58,7 @@ async def running(config: Config, environment: Environment) -> AsyncIterator[Bot
             await stack.enter_async_context(
                 web.listening([web.metrics_route(db)], environment.host, port, "METRICS_PORT")
             )
-        desk = Desk(config, agent, workspace, directory, Access(config, directory), outlet)
+        desk = Desk(config, agent, workspace, directory, access, outlet)
         yield Bot(await stack.enter_async_context(_doors(desk, environment, db)), agent)
 
 

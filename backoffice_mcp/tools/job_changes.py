@@ -83,7 +83,8 @@ def update_work_order(desk: Desk, asked: JobChange) -> JobResult:
         desk.note(job.id, "; ".join(changes))
     if asked.note:
         desk.note(job.id, asked.note)
-        changes.append(f'noted "{shorten(asked.note, 100)}"')
+        first_paragraph = asked.note.partition("\n\n")[0].removeprefix("# ")
+        changes.append(f'noted "{shorten(first_paragraph, 100)}"')
     text = f"{job_name(job)}: {'; '.join(changes) or 'nothing needed changing'}."
     return JobResult(text=text, work_order=job.number, status=job_by_id(desk, job.id).status)
 

@@ -16,7 +16,7 @@ class Access:
     async def admit(self, user: str, channel: str | None, shared: bool | None = None) -> Person:
         """Enough to click: the gate then checks who may decide. `shared` saves a lookup if an event says."""
         good, place_problem = await asyncio.gather(
-            self._directory.in_good_standing(user), self._problem_with(channel, shared)
+            self._directory.in_good_standing(user), self.problem_with(channel, shared)
         )
         if not good:
             raise Refused("I work only for full members of this workspace. An admin can add you to `dispatchers`.")
@@ -38,7 +38,7 @@ class Access:
         rules = enumerate(self._config.policy.rules)
         return [level for level, rule in rules if person.id in await self._directory.members(rule.approvers)]
 
-    async def _problem_with(self, channel: str | None, shared: bool | None) -> str | None:
+    async def problem_with(self, channel: str | None, shared: bool | None = None) -> str | None:
         listed = self._config.channels
         if channel is None or channel.startswith("D") or channel in (listed or []):
             return None

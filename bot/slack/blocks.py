@@ -8,6 +8,7 @@ from agent.records import SYSTEM, Json, Person
 from bot.wording import clip
 
 MAX_TEXT = 3000
+DIVIDER = {"type": "divider"}
 
 
 def plain(text: str) -> Json:

@@ -76,7 +76,7 @@ class Card:
             status += f"{verb} by {' and '.join(map(mention, self.request.voters))}, {moment(approval.at)}"
         elif closing := self.request.entered(call.state):
             status += f" {moment(closing.at)}"
-        return [line(status), *sections(wording.clip(call.result, MAX_RESULT))]
+        return [line(status), *sections(wording.clip(call.result, MAX_RESULT)), blocks.DIVIDER]
 
     def _warnings(self) -> list[Json]:
         terms = self.request.hold.terms

@@ -11,7 +11,6 @@ from bot.slack.workspace import call
 
 MAX_CARDS, MAX_ENTRIES = 5, 5
 CARD_BLOCKS = 80  # Of the 100 that a view may have.
-_DIVIDER = {"type": "divider"}
 
 
 class Home:
@@ -55,10 +54,10 @@ class Home:
         for request in waiting:
             card = (await self._desk.outlet.card(request)).blocks()
             if len(content) + len(card) < CARD_BLOCKS:
-                content += [_DIVIDER, *card]
+                content += [blocks.DIVIDER, *card]
                 shown += 1
         rest = f"{total - shown} more will appear as you decide." if total else "Nothing needs your decision."
-        return [*content, *(blocks.sections(rest) if shown < total or not total else []), _DIVIDER]
+        return [*content, *(blocks.sections(rest) if shown < total or not total else []), blocks.DIVIDER]
 
     def _entries(self, found: list[Request], if_none: str) -> list[Json]:
         return [summaries.entry(each, self._desk.config.locale) for each in found] or blocks.sections(if_none)

@@ -11,6 +11,7 @@ from agent.ports import Posted
 from agent.records import SYSTEM, Json, Kind, Notice, Request, State
 from bot.settings import Config
 from bot.slack import blocks, markdown
+from bot.slack.access import Access
 from bot.slack.cards import Card
 from bot.slack.directory import SlackDirectory
 from bot.slack.workspace import SlackRefused, Workspace, call
@@ -23,13 +24,16 @@ _METADATA = "dispatchbot_notice"
 
 
 class SlackOutlet:
-    def __init__(self, workspace: Workspace, directory: SlackDirectory, config: Config) -> None:
+    def __init__(self, workspace: Workspace, directory: SlackDirectory, access: Access, config: Config) -> None:
         self._workspace, self._client, self._directory, self._config = workspace, workspace.client, directory, config
+        self._access = access
 
     async def post(self, notice: Notice, request: Request | None, *, look_first: bool) -> Posted:
         channel, _, thread = notice.address.partition("/")
         if channel == SYSTEM.id:  # An API caller comes to read its notices.
             return Posted(notice.address)
+        if notice.address == self._config.policy.channel and (problem := await self._access.problem_with(channel)):
+            raise Bounced(problem)
         try:
             if channel[0] in "UW":
                 channel = await self._directory.dm_with(channel)

@@ -21,8 +21,12 @@ def entry(request: Request, locale: str) -> Json:
     label = f"<{request.link}|{request.hold.label}>" if request.link else request.hold.label
     asked = f"asked by {mention(request.call.origin.author)}, {moment(request.call.created_at)}"
     headline = wording.clip(visible(wording.headline(request, locale)), 150)
-    status = wording.STATES[request.call.state]
-    return {"type": "context", "elements": [markup(f"*{label}*"), plain(headline), markup(f"*{status}* · {asked}")]}
+    status = f"*{wording.STATES[request.call.state]}*"
+    if (refusal := request.entered(State.DECLINED)) and refusal.by:
+        status += f" by {mention(refusal.by)}"
+    elif request.entered(State.APPROVED):
+        status += f" · yes from {' and '.join(map(mention, request.voters))}"
+    return {"type": "context", "elements": [markup(f"*{label}*"), plain(headline), markup(f"{status} · {asked}")]}
 
 
 def history(request: Request) -> list[Json]:

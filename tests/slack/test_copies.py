@@ -7,7 +7,7 @@ from sqlalchemy import update
 from agent import tables
 from bot.schema import open_database
 from tests.agent.stories import ask, order_of, orders_placed
-from tests.world import APPROVALS, DANA, LARGE_ORDER, LUIS, MORGAN, PRIYA, SMALL_ORDER
+from tests.world import APPROVALS, DANA, LARGE_ORDER, LUIS, MORGAN, PRIYA, SHARED, SMALL_ORDER
 
 
 async def let_hours_pass(world, hours):
@@ -113,3 +113,12 @@ async def test_a_long_queue_is_counted_and_its_oldest_shown(world):
     assert "12 more will appear as you decide" in home.words
     assert home.buttons[0] == "Approve $186.00"
     assert listing.words.startswith("17 waiting for approval; the oldest 15:")
+
+
+async def test_an_approvals_channel_that_another_organisation_can_read_gets_no_copy(world_with):
+    world = await world_with(approvals={"approvers": ["@managers"], "channel": SHARED})
+    await world.dm(SMALL_ORDER)
+
+    await world.told(PRIYA, "$186.00")  # The channel's copy is tried before the approvers' own.
+
+    assert world.posts(SHARED) == []
