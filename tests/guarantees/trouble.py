@@ -73,10 +73,11 @@ class Trouble(World):
             await super().stop()
 
     async def crash(self):
-        """The bot dies where it stands. Another starts, and the dead one's leases run out."""
+        """The bot dies where it stands. Its leases run out, and another starts."""
         self.wire.dead = True
-        await self.restart()
+        await self.stop()
         await self.let_leases_run_out()
+        await self.start()
 
     async def freeze(self, on=lambda: None):
         """The bot stops dead, `on` happens, and a replica takes over. Returns the way to thaw the first."""
