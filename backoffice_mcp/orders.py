@@ -22,10 +22,13 @@ _ORDERS = (
     .outerjoin_from(purchase_orders, work_orders)
     .order_by(purchase_orders.c.id.desc())
 )
-_JOB_ORDERS = _ORDERS.where(
-    purchase_orders.c.work_order_id == bindparam("job"), purchase_orders.c.status != OrderStatus.CANCELLED
+_JOB_ORDERS = _ORDERS.where(purchase_orders.c.work_order_id == bindparam("job"))
+_LINES = (
+    select(order_lines, parts.c.cost.label("catalogue_cost"))
+    .outerjoin_from(order_lines, parts)
+    .where(order_lines.c.purchase_order_id.in_(bindparam("orders")))
+    .order_by(order_lines.c.id)
 )
-_LINES = select(order_lines).where(order_lines.c.purchase_order_id.in_(bindparam("orders"))).order_by(order_lines.c.id)
 _STOCK_USES = (
     select(stock_uses, parts.c.name)
     .join(parts)
@@ -53,6 +56,24 @@ class Order:
         goods = sum(max(line.quantity * (line.unit_cost or 0), line.actual_cost or 0) for line in self.lines)
         return int(goods + self.row.shipping + self.row.tax)
 
+    @property
+    def is_cancelled(self) -> bool:
+        return bool(self.row.status == OrderStatus.CANCELLED)
+
+    @property
+    def may_be_with_vendor(self) -> bool:
+        return bool(self.row.ordered_at or self.row.mail_state in (MailState.SENDING, MailState.UNKNOWN))
+
+    @property
+    def stake(self) -> int:
+        """What it adds to a running total. Neither a low typed price nor a cancellation binds the vendor."""
+        goods = sum(max(line.quantity * _likely_cost(line), line.actual_cost or 0) for line in self.lines)
+        return int(goods + self.row.shipping + self.row.tax)
+
+
+def _likely_cost(line: Record) -> int:
+    return int(max(line.unit_cost or 0, (line.cost_source == "typed" and line.catalogue_cost) or 0))
+
 
 def load_orders(desk: Desk, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Order]:
     return _with_lines(desk, desk.all(_ORDERS.where(*conditions).limit(limit)))
@@ -62,8 +83,9 @@ def load_order(desk: Desk, order_id: int) -> Order:
     return load_orders(desk, purchase_orders.c.id == order_id)[0]
 
 
-def orders_for_job(desk: Desk, job_id: int) -> list[Order]:
-    return _with_lines(desk, desk.all(_JOB_ORDERS, job=job_id))
+def orders_for_job(desk: Desk, job_id: int, *, cancelled_too: bool = False) -> list[Order]:
+    rows = desk.all(_JOB_ORDERS, job=job_id)
+    return _with_lines(desk, [row for row in rows if cancelled_too or row.status != OrderStatus.CANCELLED])
 
 
 def _with_lines(desk: Desk, rows: list[Record]) -> list[Order]:
@@ -79,7 +101,7 @@ def stock_used(desk: Desk, job_id: int) -> list[Record]:
 
 def billable(orders: list[Order], from_stock: list[Record]) -> int:
     """What a job's parts sell for. A part without a sale price counts at its cost."""
-    lines = [line for order in orders for line in order.lines]
+    lines = [line for order in orders if not order.is_cancelled for line in order.lines]
     return sum(each.quantity * (each.unit_price or each.unit_cost or 0) for each in lines + from_stock)
 
 
@@ -142,4 +164,8 @@ def letter(desk: Desk, order: Order) -> str:
 
 def _letter_line(desk: Desk, line: Record, currency: str) -> str:
     price = f" at {desk.money(line.unit_cost, currency)} each" if line.unit_cost else ", price to be confirmed"
-    return f"{line.quantity} × {line.name}{f' ({line.part_number})' if line.part_number else ''}{price}"
+    return f"{line.quantity} × {item_name(line.name, line.part_number)}{price}"
+
+
+def item_name(name: str, part_number: str | None) -> str:
+    return f"{name} ({part_number})" if part_number else name

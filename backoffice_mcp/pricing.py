@@ -1,5 +1,6 @@
 """From an order in people's words to exact parts, a vendor and an amount. Quoting and ordering share all of it."""
 
+import re
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -11,7 +12,7 @@ from backoffice_mcp.finding import find_job, is_called, not_in_catalogue, only_p
 from backoffice_mcp.jobs import require_open
 from backoffice_mcp.names import fold
 from backoffice_mcp.orders import Order, load_orders, order_label, orders_for_job
-from backoffice_mcp.tables import OPEN_ORDERS, OrderStatus, parts, purchase_orders
+from backoffice_mcp.tables import OPEN_ORDERS, parts, purchase_orders
 from backoffice_mcp.tool import Arguments, Day, Money, Name, Quantity, Sentence
 
 STOCK_WINDOW = timedelta(hours=24)
@@ -48,6 +49,11 @@ class Line:
     def unit_price(self) -> int | None:
         return (self.part.price or None) if self.part else None
 
+    @property
+    def discount(self) -> int:
+        """How far a typed price is below the catalogue's, which the vendor may charge all the same."""
+        return self.quantity * max((self.part.cost or 0) - (self.unit_cost or 0), 0) if self.part else 0
+
     def is_on(self, order: Order) -> bool:
         """Whether `order` is still waiting for this same part."""
         missing = [line for line in order.lines if line.received < line.quantity]
@@ -78,7 +84,9 @@ class Draft:
 
     @property
     def running_total(self) -> int | None:
-        return None if self.total is None else self.total + sum(order.spend for order in self.earlier)
+        if self.total is None:
+            return None
+        return self.total + sum(line.discount for line in self.lines) + sum(order.stake for order in self.earlier)
 
 
 def draft_order(desk: Desk, asked: OrderRequest) -> Draft:
@@ -88,7 +96,8 @@ def draft_order(desk: Desk, asked: OrderRequest) -> Draft:
     lines = [_line(desk, line, asked.vendor) for line in asked.lines]
     known = _known_vendor(desk, asked.vendor, lines) if asked.vendor else _catalogue_vendor(lines)
     vendor = known or asked.vendor or ""
-    earlier = orders_for_job(desk, job.id) if job else _recent_stock_orders(desk, vendor)
+    related = orders_for_job(desk, job.id, cancelled_too=True) if job else _recent_stock_orders(desk, vendor)
+    earlier = [order for order in related if order.may_be_with_vendor or not order.is_cancelled]
     awaited = [order for order in earlier if order.is_open] if job else _open_stock_orders(desk)
     if job and not asked.allow_duplicate:
         _refuse_duplicate(desk, job, lines, awaited)
@@ -148,12 +157,17 @@ def _recent_stock_orders(desk: Desk, vendor: str) -> list[Order]:
     """Stock has no job to total by, so one person's orders from one vendor count together for a day."""
     order = purchase_orders.c
     recent = order.work_order_id.is_(None), order.approved_at > desk.now - STOCK_WINDOW
-    people = set(desk.caller.name.split(", "))
+    people = _people(desk.caller.name)
     return [
         each
-        for each in load_orders(desk, *recent, order.status != OrderStatus.CANCELLED)
-        if fold(each.row.vendor) == fold(vendor) and people & set(each.row.requested_by.split(", "))
+        for each in load_orders(desk, *recent)
+        if fold(each.row.vendor) == fold(vendor) and people & _people(each.row.requested_by)
     ]
+
+
+def _people(names: str) -> set[str]:
+    """By the id in "Dana Whitfield (U0DANA)" where there is one, since people can change their own names."""
+    return set(re.findall(r"\((\w+)\)(?:, |$)", names)) or {names}
 
 
 def _open_stock_orders(desk: Desk) -> list[Order]:

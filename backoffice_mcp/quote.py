@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from backoffice_mcp.desk import Desk, Record, decimal_text, joined, paragraph
 from backoffice_mcp.finding import job_label
 from backoffice_mcp.names import fold, job_key
-from backoffice_mcp.orders import billable, stock_used
+from backoffice_mcp.orders import billable, item_name, stock_used
 from backoffice_mcp.pricing import Draft, Line, OrderRequest, vendor_address
 from backoffice_mcp.tool import Result
 
@@ -40,7 +40,8 @@ def quote(desk: Desk, draft: Draft, asked: OrderRequest) -> Quote:
 
 
 def _title(draft: Draft, asked: OrderRequest) -> str:
-    title = f"{', '.join(f'{line.quantity} × {line.name}' for line in draft.lines)} from {draft.vendor}"
+    items = [f"{line.quantity} × {item_name(line.name, line.part_number)}" for line in draft.lines]
+    title = f"{', '.join(items)} from {draft.vendor}"
     if draft.job and job_key(asked.work_order or "") != draft.job.key:
         return f"{title} for {draft.job.number}"  # A site's name could mean another job by the time of the approval.
     return title
@@ -85,8 +86,9 @@ def _to_customer(desk: Desk, draft: Draft, job: Record) -> int:
 def _job_parts(desk: Desk, draft: Draft, job: Record) -> str:
     at_least = "" if all(line.unit_price for line in draft.lines) else "at least "
     to_customer = _to_customer(desk, draft, job)
+    cost = draft.total and draft.total + sum(order.spend for order in draft.earlier if not order.is_cancelled)
     return joined(
-        draft.running_total and f"{desk.money(draft.running_total)} cost",
+        cost and f"{desk.money(cost)} cost",
         to_customer and f"{at_least}{desk.money(to_customer)} to the customer",
         job.nte and f"NTE {desk.money(job.nte)} (labour not counted)",
         by=", ",
@@ -107,6 +109,8 @@ def _warnings(desk: Desk, draft: Draft) -> Iterator[str]:
             yield f"{line.name} is in stock."
         yield from _price_warnings(desk, draft, line)
     for order in draft.earlier:
+        if order.is_cancelled:
+            yield f"{order.number} is cancelled here, but {order.row.vendor} may still fill it, so it counts."
         if any(line.unit_cost is None and line.actual_cost is None for line in order.lines):
             yield f"{order.number} has parts of unknown cost, which the running total leaves out."
 
@@ -116,7 +120,8 @@ def _price_warnings(desk: Desk, draft: Draft, line: Line) -> Iterator[str]:
         yield f"{line.name} is not in the catalogue" + (", and its price was typed in." if line.unit_cost else ".")
     elif line.typed:
         listed = desk.money(line.part.cost) if line.part.cost else "none"
-        yield f"The price of {line.name} was typed in. The catalogue has {listed}."
+        counted = ", which the running total counts" if line.discount else ""
+        yield f"The price of {line.name} was typed in. The catalogue has {listed}{counted}."
     elif line.unit_cost and line.part.vendor and fold(line.part.vendor) != fold(draft.vendor):
         yield f"The price of {line.name} is from {line.part.vendor}, not this vendor."
     if line.unit_cost is None:

@@ -83,7 +83,7 @@ def _open_order(desk: Desk, typed: str) -> Order:
     order = load_order(desk, find_order(desk, typed).id)
     if order.row.status == OrderStatus.RECEIVED:
         raise Refusal(f"{order.number} is already received in full or closed. Arrange any return with the vendor.")
-    if order.row.status == OrderStatus.CANCELLED:
+    if order.is_cancelled:
         raise Refusal(f"{order.number} is cancelled. If the parts are wanted after all, order them again.")
     return order
 
@@ -98,7 +98,7 @@ def _cancel(desk: Desk, order: Order) -> str:
     if order.row.status == OrderStatus.PARTLY_RECEIVED:
         raise Refusal(f"Part of {order.number} has arrived. Close it short, and arrange any return with the vendor.")
     _change(desk, order, status=OrderStatus.CANCELLED, cancelled_at=desk.now)
-    if order.row.status == OrderStatus.ORDERED or order.row.mail_state in (MailState.SENDING, MailState.UNKNOWN):
+    if order.may_be_with_vendor:
         return f"Ring {order.row.vendor}: they have not been told that it is cancelled."
     return f"If anyone forwarded it, ring {order.row.vendor}."
 

@@ -1,5 +1,6 @@
 import asyncio
 
+import pytest
 from sqlalchemy import update
 
 from backoffice_mcp.tables import parts
@@ -19,7 +20,7 @@ async def set_cost(db, number, cents):
 async def test_a_quote_holds_what_the_approver_needs_and_orders_nothing(clerk):
     quote = await clerk.does("quote_part", **ELEMENT, reason="element is open")
 
-    assert (quote["title"], quote["total"]) == ("1 × Heating element 3 kW from Metro Kitchen Parts", "186.00")
+    assert (quote["title"], quote["total"]) == ("1 × Heating element 3 kW (EL-3000) from Metro Kitchen Parts", "186.00")
     assert quote["warnings"] == []
     assert list(quote["facts"].items()) == [
         ("Job", "WO-1044 Bella Cucina · dishwasher not heating · urgent"),
@@ -166,6 +167,7 @@ async def test_stock_orders_add_up_by_person_and_vendor_for_a_day(clerk, clock):
     await clerk.does("order_part", lines=[{"part": "filter", "quantity": 10}])
 
     assert await running_total("belt") == await running_total("belt", by=f"Pat (U0PAT), {DANA}") == "70.40"
+    assert await running_total("belt", by="Dee (U0PAT) (U0DANA)") == "70.40"
     assert await running_total("belt", by="Pat (U0PAT)") == "12.40"
     assert await running_total("gasket") == "54.00"
     clock.advance(hours=24)
@@ -185,3 +187,26 @@ async def test_a_repeated_key_gets_the_first_answer_even_at_the_same_moment(star
 async def test_an_unreadable_approved_total_is_not_taken_for_no_limit(clerk):
     for total in ("lots", "NaN", "-1", ""):
         assert "approved-total" in await clerk.is_refused("order_part", **ELEMENT, meta={"approved-total": total})
+
+
+async def test_a_low_typed_price_does_not_lower_the_running_total(clerk):
+    cheap = one("EL-3000", quantity=2, unit_cost=1)
+    quote = await clerk.does("quote_part", **cheap)
+    await clerk.does("order_part", **cheap)
+
+    assert (quote["total"], quote["running_total"]) == ("2.00", "372.00")
+    assert (await clerk.does("quote_part", **one("gasket")))["running_total"] == "426.00"
+
+
+@pytest.mark.parametrize("job", ["1044", None])
+async def test_cancelling_an_order_that_the_vendor_has_does_not_reset_the_running_total(clerk, job):
+    async def order_and(*actions):
+        order = await clerk.does("order_part", **one("EL-3000", job))
+        for action in actions:
+            await clerk.does("update_purchase_order", purchase_order=order["purchase_order"], action=action)
+        return await clerk.does("quote_part", **one("EL-3000", job))
+
+    assert (await order_and("cancel"))["running_total"] == "186.00"
+    quote = await order_and("placed", "cancel")
+    assert quote["running_total"] == "372.00"
+    assert quote["warnings"] == ["PO-2002 is cancelled here, but Metro Kitchen Parts may still fill it, so it counts."]
