@@ -30,6 +30,8 @@ oauth_config:
       - groups:read
       - im:history
       - im:write # Cards and reminders by DM
+      - mpim:history
+      - mpim:read
       - reactions:write # The sign of work
       - usergroups:read
       - users:read
@@ -45,3 +47,4 @@ settings:
       - message.channels
       - message.groups
       - message.im
+      - message.mpim

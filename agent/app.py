@@ -10,7 +10,7 @@ from agent.gate import Gate
 from agent.gemini import Gemini
 from agent.guide.pipeline import Guides
 from agent.guide.specialists import Specialists
-from agent.intake import OWN_TOOLS
+from agent.intake import OWN_NAMES
 from agent.lanes.courier import Courier
 from agent.lanes.runner import Runner
 from agent.lanes.signs import Signs
@@ -39,7 +39,7 @@ class Agent:
         messages_per_minute: int,
     ) -> None:
         self.db, self.gate, self._per_minute = db, gate, messages_per_minute
-        self.toolbox = toolbox = Toolbox(servers, reserved=[tool["name"] for tool in OWN_TOOLS])
+        self.toolbox = toolbox = Toolbox(servers, reserved=OWN_NAMES)
         self.lanes: list[Lane] = [
             Runner(gate, toolbox, held=True),
             Runner(gate, toolbox, held=False),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from agent.errors import Refused, TryLater
-from agent.gate import Gate, successor, terms_after, with_cautions
+from agent.gate import Gate, successor, terms_after, with_cautions, withdraw
 from agent.guide import specs
 from agent.policy import Rule
 from agent.ports import Database
@@ -58,9 +58,7 @@ class Decisions:
 
     async def withdraw(self, click: Click) -> None:
         def change(row: Locked, request: Request) -> None:
-            calls.move(row, request.call, State.WITHDRAWN, f"Withdrawn by {click.by.name}; it did not run.", click.by)
-            if click.by.id != request.call.origin.author.id:
-                notices.alert(row, request.call, f"was withdrawn by {click.by.name}, so it did not run.")
+            withdraw(row, request.call, click.by)
 
         async with self._audited(click, State.HELD, State.APPROVED) as request:
             await self._gate.require_a_say(request.call, request.hold, click.by)

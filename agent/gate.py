@@ -104,9 +104,15 @@ class Gate:
         return hold
 
 
+def withdraw(row: Locked, call: Call, by: Person) -> None:
+    calls.move(row, call, State.WITHDRAWN, f"Withdrawn by {by.name}; it did not run.", by)
+    if by.id != call.origin.author.id:
+        notices.alert(row, call, f"was withdrawn by {by.name}, so it did not run.")
+
+
 def with_cautions(row: Locked, call: Call, terms: Terms, replacing: Call | None = None) -> Terms:
     """Refuse a call that is already being asked about, and point out those that look like it."""
-    repeats, neighbours = [], []
+    repeats, in_doubt, neighbours = [], [], []
     for other in calls.of_tool(row, call.tool):
         if not other.hold or (replacing and other.id == replacing.id):
             continue
@@ -115,9 +121,12 @@ def with_cautions(row: Locked, call: Call, terms: Terms, replacing: Call | None 
             raise Refused(f"The same request is already open as {other.hold.label} ({standing}). See its card.")
         if call.repeats(other):
             repeats.append(f"The same request already ran as {other.hold.label}. This would repeat it.")
-        elif other.state == State.HELD and other.origin.message != call.origin.message:
-            neighbours.append(f"{other.hold.label} is also waiting here. This does not replace it.")
-    return terms.model_copy(update={"cautions": repeats[-1:] + neighbours[-2:]})
+        elif other.state == State.UNKNOWN:
+            in_doubt.append(f"{other.hold.label} may have gone through. Check that this would not repeat it.")
+        elif other.state != State.DONE and other.origin.message != call.origin.message:
+            status = "also waiting" if other.state == State.HELD else "already approved"
+            neighbours.append(f"{other.hold.label} is {status} here. This does not replace it.")
+    return terms.model_copy(update={"cautions": repeats[-1:] + in_doubt[-2:] + neighbours[-2:]})
 
 
 def successor(call: Call, arguments: Json, target: str) -> Call:

@@ -1,6 +1,7 @@
 """The one module that calls Gemini. Every way in which a call can fail becomes one of four errors."""
 
 import asyncio
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,8 +13,10 @@ from google.auth.exceptions import GoogleAuthError, TransportError
 from google.genai import errors, types
 
 from agent import metrics
-from agent.errors import TryLater, back_off
+from agent.errors import Refused, TryLater, back_off
 from agent.records import Json
+
+log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 30
 MAX_ATTEMPTS = 5
@@ -101,7 +104,7 @@ class Gemini:
         except GoogleAuthError as error:
             raise NoReply("Google refused my credentials. Whoever runs me should check them.") from error
         except (ValueError, TypeError, AttributeError) as error:
-            raise NoReply("Gemini sent a reply that I could not read. Please ask again.") from error
+            raise NoReply("Gemini sent a reply that I could not read.") from error
 
     def _explained(self, error: errors.APIError) -> Exception:
         details = str(error.details)
@@ -117,6 +120,15 @@ class Gemini:
             f"Gemini refused the request (HTTP {error.code} {error.status}). Ask in a new thread; "
             "if that fails too, whoever runs me should run `dispatchbot doctor`."
         )
+
+
+def tellable(error: Exception, log_fields: Json) -> Exception:
+    """Log why a step with the model failed. A fault of ours uses up attempts too, since each pays for a model call."""
+    if isinstance(error, NoReply | TryLater | Refused):
+        log.warning("model failed", extra=log_fields | {"cause": None if isinstance(error, Refused) else str(error)})
+        return error
+    log.warning("model failed", exc_info=error, extra=log_fields)
+    return TryLater("I ran into a fault of my own.")
 
 
 def next_attempt(error: Exception, attempts: int) -> tuple[int, float] | None:
@@ -140,7 +152,7 @@ def _reply_in(response: types.GenerateContentResponse) -> Reply:
     parts = [part for part in content.get("parts", []) if part]
     reply = Reply({"role": "model", "parts": parts}, cut_short=ending == "MAX_TOKENS")
     if "MALFORMED" in ending or not all(call.get("name") for call in reply.calls):
-        raise NoReply("Gemini garbled a tool call, so I did not run it. Please ask again, perhaps one thing at a time.")
+        raise NoReply("Gemini garbled a tool call, so I did not run it.")
     if not reply.text and not reply.calls:
-        raise NoReply(f"Gemini sent an empty reply ({ending}). Please ask again.")
+        raise NoReply(f"Gemini sent an empty reply ({ending}).")
     return reply

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from agent import transcript
 from agent.errors import Refused, TryLater
-from agent.gate import Gate, NobodyCanApprove, terms_after, with_cautions
+from agent.gate import Gate, NobodyCanApprove, terms_after, with_cautions, withdraw
 from agent.guide import specs
-from agent.records import OWN_SERVER, Call, Json, Kind, Origin, State, Terms
+from agent.records import OWN_SERVER, Call, Json, Kind, Origin, Person, State, Terms
 from agent.store import calls, notices, requests
 from agent.store.leases import Locked
 from agent.tools import schemas
@@ -25,7 +25,13 @@ WITHDRAW: Json = {
     },
 }
 OWN_TOOLS = [WITHDRAW, specs.WRITE_GUIDE]
+OWN_NAMES = [tool["name"] for tool in OWN_TOOLS]
 _CHECKS = {tool["name"]: schemas.checker(tool["parametersJsonSchema"]) for tool in OWN_TOOLS}
+
+
+def declared(tools: dict[str, Tool]) -> list[Json]:
+    """What the model is offered. Quotes are for the gate."""
+    return [*(tool.declaration for tool in tools.values() if not tool.is_quote), *OWN_TOOLS]
 
 
 @dataclass(frozen=True)
@@ -39,8 +45,8 @@ class Proposal:
 
 
 class Intake:
-    def __init__(self, gate: Gate, tools: dict[str, Tool], earlier: list[Call]) -> None:
-        self._gate, self._tools, self._earlier = gate, tools, earlier
+    def __init__(self, gate: Gate, tools: dict[str, Tool], earlier: list[Call], requesters: list[Person]) -> None:
+        self._gate, self._tools, self._earlier, self._requesters = gate, tools, earlier, requesters
 
     async def examine(self, function_calls: list[Json], origin: Origin, step: int) -> list[Proposal]:
         asked = [
@@ -71,8 +77,7 @@ class Intake:
                 if each.tell_people:
                     notices.reply(row, each.call.origin, Kind.ALERT, each.call.result)
         for old in replaceable:
-            by = proposals[0].call.origin.author
-            calls.move(row, old, State.WITHDRAWN, f"Withdrawn by {by.name}; it did not run.", by)
+            withdraw(row, old, proposals[0].call.origin.author)
 
     def _ask(self, row: Locked, call: Call, terms: Terms, replaceable: list[Call]) -> None:
         old = next((old for old in replaceable if (old.server, old.tool) == (call.server, call.tool)), None)
@@ -82,7 +87,7 @@ class Intake:
                 raise Refused("Not asked: after a decline, a person must ask again. Tell them what you suggest.")
             if old and old.hold:
                 author = call.origin.author
-                terms = terms_after(old.hold, terms.quote, f"Changed by {author.name}.", author)
+                terms = terms_after(old.hold, terms.quote, f"Changed by {author.name}.", *terms.requesters)
                 self._gate.replace(row, old, call, with_cautions(row, call, terms, old), author)
                 replaceable.remove(old)
             else:
@@ -104,7 +109,7 @@ class Intake:
 
     async def _using(self, tool: Tool, call: Call) -> Proposal:
         if tool.access == Access.HELD:
-            terms = Terms(quote=await self._gate.quote(tool, call), requesters=[call.origin.author])
+            terms = Terms(quote=await self._gate.quote(tool, call), requesters=self._requesters)
             await self._gate.vet(call, terms)
             return Proposal(call, terms)
         tool.check(call.arguments)

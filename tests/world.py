@@ -6,7 +6,7 @@
         await world.shows(card, "PO-2001")
 
 Gemini follows the demo's rules unless given `world.gemini.script(...)`. For faults, see `world.slack.fail`,
-`world.gemini.fail` and `bot.demo.faults`. Messages and views are live: they change when the bot updates them.
+`world.gemini.fail` and `tests.faults`. Messages and views are live: they change when the bot updates them.
 """
 
 from contextlib import AsyncExitStack
@@ -25,7 +25,7 @@ from bot.settings import Config, Environment
 __all__ = ["APPROVALS", "DANA", "DISPATCH", "LARGE_ORDER", "MANAGERS", "MORGAN", "PRIYA", "SMALL_ORDER", "World"]
 
 LUIS, GUEST, OUTSIDER, FORMER, OTHER_BOT = "U0LUIS", "U0GUEST", "U0OUTSIDER", "U0FORMER", "U0OTHERBOT"
-PRIVATE, SHARED, ARCHIVED = "C0PRIVATE", "C0SHARED", "C0ARCHIVED"
+PRIVATE, SHARED, ARCHIVED, GROUP_DM = "C0PRIVATE", "C0SHARED", "C0ARCHIVED", "C0GROUPDM"
 
 # Morgan and Priya are the managers. Unlike in the demo, nobody approves their own request.
 CONFIG = {"timezone": "America/Chicago", "approvals": {"approvers": ["@managers"]}, "backoffice": company.OFFICE}
@@ -45,6 +45,7 @@ def crowded_workspace():
         Channel(PRIVATE, "private", private=True),
         Channel(SHARED, "shared", shared=True),
         Channel(ARCHIVED, "archived", archived=True),
+        Channel(GROUP_DM, "mpdm-dana--morgan-1", private=True, group_dm=True),
     ]
     workspace.people |= {person.id: person for person in people}
     workspace.channels |= {channel.id: channel for channel in channels}

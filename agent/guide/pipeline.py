@@ -9,9 +9,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from agent.errors import Refused, TryLater
 from agent.gate import Gate
-from agent.gemini import NoReply, next_attempt
+from agent.gemini import next_attempt, tellable
 from agent.guide import specs
 from agent.guide.layout import bullets, markdown
 from agent.guide.specialists import Specialists
@@ -70,10 +69,8 @@ class Guides:
                 await self._investigate(session, call, Progress.model_validate(call.progress))
         except LeaseLost:
             raise
-        except Exception as error:  # Even a fault of ours must use up attempts, since each one pays for a model call.
-            expected = isinstance(error, NoReply | TryLater | Refused)
-            log.warning("guide stage failed", exc_info=not expected, extra=call.log_fields)
-            await session.commit(_stumble, call, error if expected else TryLater("I ran into a fault of my own."))
+        except Exception as error:
+            await session.commit(_stumble, call, tellable(error, call.log_fields))
         else:
             log.info("guide stage done", extra=call.log_fields)
 

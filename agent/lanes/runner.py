@@ -6,7 +6,7 @@ from functools import partial
 
 from agent import metrics
 from agent.errors import Refused, TryLater, back_off
-from agent.gate import Gate, identity, successor, terms_after
+from agent.gate import Gate, identity, successor, terms_after, with_cautions
 from agent.records import Call, Json, Kind, Quote, Request, State
 from agent.session import Session, Step
 from agent.store import calls, notices, requests
@@ -74,7 +74,7 @@ class Runner:
         old = request.call
         new, terms = successor(old, old.arguments, target), terms_after(request.hold, quote, why)
         await self._gate.vet(new, terms)
-        await session.commit(self._gate.replace, old, new, terms)
+        await session.commit(lambda row: self._gate.replace(row, old, new, with_cautions(row, new, terms, old)))
         log.info("asked again", extra=old.log_fields)
 
     async def _start(self, session: Session, call: Call, meta: Json) -> None:

@@ -8,10 +8,10 @@ from zoneinfo import ZoneInfo
 from agent import metrics, transcript
 from agent.errors import TryLater
 from agent.gate import Gate
-from agent.gemini import Blocked, Gemini, HistoryRefused, NoReply, Reply, next_attempt
-from agent.intake import OWN_TOOLS, Intake, Proposal
+from agent.gemini import Blocked, Gemini, HistoryRefused, NoReply, Reply, next_attempt, tellable
+from agent.intake import Intake, Proposal, declared
 from agent.prompt import SYSTEM
-from agent.records import Call, Json, Kind, Message, Origin, State
+from agent.records import Call, Json, Kind, Message, Origin, Person, State
 from agent.session import LeaseLost, Session, Step
 from agent.store import calls, leases, messages, notices, turns
 from agent.store.leases import Locked
@@ -21,6 +21,7 @@ from agent.tools.toolbox import Tool, Toolbox
 log = logging.getLogger(__name__)
 
 MAX_STEPS = 12
+WHAT_STANDS = "Whatever has a receipt or a card stands, so ask again only for the rest."
 
 
 @dataclass
@@ -65,16 +66,13 @@ class Thinker:
             tools = await self._toolbox.offered()
             await self._gather_words(question)
             reply = await self._ask(question, tools)
-            intake = Intake(self._gate, tools, question.calls)
+            intake = Intake(self._gate, tools, question.calls, await _requesters(session, question, reply))
             proposals = await intake.examine(reply.calls, question.origin, question.step)
             await session.commit(_save, question, reply, intake, proposals)
         except LeaseLost:
             raise
         except Exception as error:
-            expected = isinstance(error, NoReply | TryLater)
-            fields = {"conversation": session.lease.conversation, "cause": str(error) if expected else None}
-            log.warning("model failed", exc_info=not expected, extra=fields)
-            await session.commit(_stumble, question, error if expected else TryLater("I ran into a fault of my own."))
+            await session.commit(_stumble, question, tellable(error, {"conversation": session.lease.conversation}))
             return
         log.info("model replied", extra={"conversation": session.lease.conversation, "calls": len(proposals)})
         if question.message:
@@ -95,8 +93,8 @@ class Thinker:
 
     async def _ask(self, question: Question, tools: dict[str, Tool]) -> Reply:
         if question.step > MAX_STEPS:
-            raise NoReply(f"I stopped after {MAX_STEPS} steps without finishing. Ask for the rest in smaller pieces.")
-        declarations = [*(tool.declaration for tool in tools.values() if not tool.is_quote), *OWN_TOOLS]
+            raise NoReply(f"I stopped after {MAX_STEPS} steps without finishing.")
+        declarations = declared(tools)
         try:
             return await self._gemini.reply(SYSTEM, [*question.history, *question.news], declarations)
         except HistoryRefused:
@@ -106,6 +104,14 @@ class Thinker:
         reply = await self._gemini.reply(SYSTEM, retold.news, declarations)
         question.history, question.words = retold.history, retold.words
         return reply
+
+
+async def _requesters(session: Session, question: Question, reply: Reply) -> list[Person]:
+    """Whoever spoke while a card waited may have dictated what the model asks for when it resumes."""
+    if question.message or not reply.calls:
+        return [question.origin.author]
+    since = await session.db.peek(messages.speakers_since, session.lease.conversation, question.origin.message)
+    return list({person.id: person for person in [question.origin.author, *since]}.values())
 
 
 def _holds_up_its_step(call: Call) -> bool:
@@ -127,8 +133,10 @@ def _stumble(row: Locked, question: Question, error: Exception) -> None:
     if isinstance(error, Blocked):  # Whatever set off the filter must not be sent again with every later message.
         question = replace(question, words=[], calls=[replace(call, result="(withheld)") for call in question.calls])
     _close(row, question, question.news)
-    advice = " I tried several times and have stopped. Please ask again later." if isinstance(error, TryLater) else ""
-    notices.reply(row, question.origin, Kind.NOTE, f"{error}{advice}")
+    tried = " I tried several times and have stopped." if isinstance(error, TryLater) else ""
+    # After the first step something may have run, and a bare "ask again" would have it booked or ordered twice.
+    advice = "Nothing was changed, so you can ask again." if question.message else WHAT_STANDS
+    notices.reply(row, question.origin, Kind.NOTE, f"{error}{tried} {advice}")
 
 
 def _close(row: Locked, question: Question, contents: list[Json]) -> None:

@@ -25,6 +25,12 @@ _SEEN_AND_RATE = select(
 _ADD = insert(messages)
 _UNREAD = select(messages).where(_row.conversation == bindparam("conversation"), UNREAD).order_by(_row.seq).limit(5)
 _HANDLED = update(messages).where(_row.message == bindparam("key")).values(handled=True)
+_SINCE = (
+    select(_row.author, _row.author_name)
+    .where(_row.conversation == bindparam("conversation"), _row.handled)
+    .where(_row.seq > select(_row.seq).where(_row.message == bindparam("message")).scalar_subquery().correlate(None))
+    .order_by(_row.seq)
+)
 _HAS_SPOKEN = select(exists().where(_row.conversation == bindparam("conversation"), _row.author == bindparam("author")))
 
 
@@ -53,6 +59,11 @@ class TooMany(Refused):
 
 def has_spoken(tx: Connection, conversation: str, author: str) -> bool:
     return bool(tx.scalar(_HAS_SPOKEN, {"conversation": conversation, "author": author}))
+
+
+def speakers_since(tx: Connection, conversation: str, message: str) -> list[Person]:
+    """The authors of the later messages that the model has heard."""
+    return [Person(*each) for each in tx.execute(_SINCE, {"conversation": conversation, "message": message})]
 
 
 def unread(row: Locked) -> list[Message]:

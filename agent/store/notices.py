@@ -51,7 +51,7 @@ def summon(row: Locked, call_id: str, why: str = "") -> None:
 
 def show_progress(row: Locked, call: Call, text: str) -> None:
     """One message for each call, rewritten as the work goes on."""
-    rewrite = update(notices).where(_row.call_id == call.id, _row.kind == Kind.PROGRESS)
+    rewrite = update(notices).where(_row.call_id == call.id, _row.kind == Kind.PROGRESS, _row.address != "")
     if not row.write(rewrite.values(text=text, version=_row.version + 1, due_at=row.now)).rowcount:
         reply(row, call.origin, Kind.PROGRESS, text, call.id)
 

@@ -1,6 +1,6 @@
 """Carries the MCP SDK's HTTP requests on aiohttp, which costs less CPU than the SDK's own transport.
 
-Only a failure to connect becomes `ConnectError`, because that is taken as proof that a call never left.
+`ConnectError` and `TokenRefused` are taken as proof that a call never ran, so only its first request may raise them.
 """
 
 from collections.abc import AsyncIterator
@@ -26,16 +26,17 @@ class Transport(httpx2.AsyncBaseTransport):
         )
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        headers, body = request.headers.multi_items(), await request.aread() or None
+        headers, body = request.headers.multi_items(), await request.aread()
+        # The SDK goes back to a call under way with a GET to resume its stream, or a POST of the server's own state.
+        first = request.method == "POST" and b'"requestState"' not in body
         try:
             response = await self._session.request(
-                request.method, str(request.url), headers=headers, data=body, allow_redirects=False
+                request.method, str(request.url), headers=headers, data=body or None, allow_redirects=False
             )
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            raise httpx2.ConnectError(type(error).__name__) from error
         except aiohttp.ClientError as error:
-            raise httpx2.ReadError(type(error).__name__) from error
-        if response.status in (401, 403) and request.method == "POST":
+            unsent = first and isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
+            raise (httpx2.ConnectError if unsent else httpx2.ReadError)(type(error).__name__) from error
+        if first and response.status in (401, 403):
             response.close()
             raise TokenRefused(f"HTTP {response.status}")
         return httpx2.Response(response.status, headers=response.raw_headers, stream=_Body(response))

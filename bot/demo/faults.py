@@ -1,6 +1,5 @@
-"""Ways for a stand-in to go wrong on demand. A fault takes the place of one request's handler."""
+"""Lets a stand-in go wrong on demand. A fault takes the place of one request's handler."""
 
-import asyncio
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable
 
@@ -32,29 +31,6 @@ class Faults:
         return await (fault(request, handler) if fault else handler(request))
 
 
-async def hang(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Do nothing and never answer."""
-    return await asyncio.Future[web.StreamResponse]()
-
-
-async def lose_reply(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Take effect, then cut the connection."""
-    response = await handler(request)
-    if request.transport:
-        request.transport.abort()
-    return response
-
-
-def stall(until: asyncio.Event) -> Fault:
-    """Answer as usual, but only once the event is set."""
-
-    async def fault(request: web.Request, handler: Handler) -> web.StreamResponse:
-        await until.wait()
-        return await handler(request)
-
-    return fault
-
-
 def answer(body: Json | str, status: int = 200, headers: dict[str, str] | None = None) -> Fault:
     """Do nothing and answer with this."""
 
@@ -64,14 +40,3 @@ def answer(body: Json | str, status: int = 200, headers: dict[str, str] | None =
         return web.json_response(body, status=status, headers=headers)
 
     return fault
-
-
-server_error = answer("Internal Server Error", 500)
-
-
-def slack_error(name: str) -> Fault:
-    return answer({"ok": False, "error": name})
-
-
-def rate_limited(retry_after: int = 1) -> Fault:
-    return answer({"ok": False, "error": "ratelimited"}, 429, {"Retry-After": str(retry_after)})

@@ -3,7 +3,7 @@
 from contextlib import aclosing, closing
 from tempfile import TemporaryDirectory
 
-from agent.intake import OWN_TOOLS
+from agent.intake import OWN_NAMES, declared
 from agent.records import Json
 from agent.tools.server import Server
 from agent.tools.toolbox import Access, Tool, Toolbox
@@ -24,13 +24,12 @@ async def check_servers(report: Report, config: Config, environment: Environment
     with TemporaryDirectory() as folder, closing(open_database(f"sqlite:///{folder}/empty.db")) as db:
         for name, settings in config.servers.items():
             with report.checking(subject := f"Server {name}"):
-                async with tool_servers(config.model_copy(update={"servers": {name: settings}}), no_mail, db) as [
-                    server
-                ]:
+                alone = config.model_copy(update={"servers": {name: settings}})
+                async with tool_servers(alone, no_mail, db) as [server]:
                     report.ok(subject, _describe(await _tools_of(server)))
                 answered.append(server)
-    async with aclosing(Toolbox(answered, reserved=[tool["name"] for tool in OWN_TOOLS])) as toolbox:
-        return [*(tool.declaration for tool in (await toolbox.offered()).values() if not tool.is_quote), *OWN_TOOLS]
+    async with aclosing(Toolbox(answered, reserved=OWN_NAMES)) as toolbox:
+        return declared(await toolbox.offered())
 
 
 async def _tools_of(server: Server) -> list[Tool]:

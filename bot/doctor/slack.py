@@ -14,6 +14,7 @@ from bot.app import slack_bot_token
 from bot.doctor.report import Report
 from bot.errors import SetupError
 from bot.settings import Config, Environment, reveal
+from bot.slack.access import is_shared
 from bot.slack.directory import SlackDirectory
 from bot.slack.workspace import at_start_up, connect
 
@@ -107,9 +108,9 @@ async def _channel(directory: SlackDirectory, channel: str, listed: bool) -> str
         raise SetupError(f"{name} is archived. Unarchive it, or name another channel.")
     if not info.get("is_member"):
         raise SetupError(f"The bot is not in {name}. Type /invite there, and choose the bot.")
-    if info.get("is_ext_shared") and not listed:
+    if is_shared(info) and not listed:
         raise SetupError(f"{name} is shared with another organisation. Name another channel, or list it in `channels`.")
-    return f"the bot is in {name}" + (", which another organisation can read." if info.get("is_ext_shared") else ".")
+    return f"the bot is in {name}" + (", which another organisation can read." if is_shared(info) else ".")
 
 
 async def _patiently(look_up: Callable[[*Arguments], Awaitable[T]], *arguments: *Arguments) -> T:

@@ -2,11 +2,10 @@
 
 import asyncio
 
-from agent.errors import Refused, TryLater
-from agent.records import Person
+from agent.errors import Refused
+from agent.records import Json, Person
 from bot.settings import Config
 from bot.slack.directory import SlackDirectory
-from bot.slack.workspace import SlackRefused
 
 
 class Access:
@@ -45,17 +44,16 @@ class Access:
         if listed is not None and channel != self._config.policy.channel:
             return "I do not work in this channel. Message me directly, or have it added to `channels` in my config."
         if shared is None:
-            try:
-                info = await self._directory.channel(channel)
-            except TryLater as error:
-                if isinstance(error.__cause__, SlackRefused) and error.__cause__.code == "missing_scope":
-                    return None  # A group DM. Its cards passed this check as mentions, and commands answer privately.
-                raise
-            if info is None:
+            if (info := await self._directory.channel(channel)) is None:
                 return "I cannot see this channel. Invite me to it, or use me in a direct message."
-            shared = bool(info.get("is_ext_shared") or info.get("is_pending_ext_shared"))
+            shared = is_shared(info)
         if shared:
             return (
                 "This channel is shared with another organisation, so I keep out. An admin can list it in `channels`."
             )
         return None
+
+
+def is_shared(channel: Json) -> bool:
+    """With another organisation, or about to be."""
+    return bool(channel.get("is_ext_shared") or channel.get("is_pending_ext_shared"))

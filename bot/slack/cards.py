@@ -93,7 +93,7 @@ class Card:
         facts = [f"{label}: {text}".replace("\n", "\n\u2003") for label, text in quote.facts.items()]
         large, small = (facts, []) if quote.total is None else (facts[:1], facts[1:])
         if quote.stake is not None and quote.stake != quote.total:
-            large.append(f"Total with earlier orders: {wording.money(quote.stake, quote.currency, self.locale)}")
+            large.append(f"Running total with this: {wording.money(quote.stake, quote.currency, self.locale)}")
         arguments = self._arguments()
         if quote.total is None and not facts:  # With no quote to go by, the arguments are the card.
             large, arguments = arguments, []

@@ -2,10 +2,12 @@
 
 import asyncio
 import io
+import logging
 import re
 
 from slack_bolt.async_app import AsyncAck, AsyncRespond
 from sqlalchemy import Connection
+from sqlalchemy.exc import SQLAlchemyError
 
 from agent.errors import Bounced, Refused, TryLater
 from agent.records import Json, Person
@@ -17,6 +19,8 @@ from bot.slack import blocks, summaries
 from bot.slack.desk import Desk
 from bot.slack.mentions import as_typed
 from bot.slack.workspace import call
+
+log = logging.getLogger(__name__)
 
 ACK_SECONDS = 2
 MAX_LISTED = 15
@@ -74,8 +78,8 @@ class Command:
             return _plain(await lookups.look_up(self._desk.agent.toolbox, text))
         except Refused as refusal:
             return _plain(str(refusal))
-        except TryLater as error:
-            return _plain(f"{error} Please try again in a moment.")
+        except (TryLater, SQLAlchemyError) as error:
+            return _plain(f"{_cause(error)} Please try again in a moment.")
 
     async def _waiting(self) -> Json:
         found, total = await self._desk.agent.db.read(requests.waiting, MAX_LISTED)
@@ -110,11 +114,18 @@ class Command:
             try:
                 content, dm = await self._desk.agent.db.read(sheet), await self._desk.directory.dm_with(person.id)
                 await call(self._desk.workspace.client.files_upload_v2(channel=dm, filename=name, content=content))
-            except (TryLater, Bounced) as error:
-                await self._desk.whisper(person.id, f"I could not send {name}. {error} Please try again.", channel)
+            except (TryLater, Bounced, SQLAlchemyError) as error:
+                await self._desk.whisper(person.id, f"I could not send {name}. {_cause(error)} Try again.", channel)
 
         self._desk.workspace.later(send())
         return _plain("I am sending you the CSV in a direct message.")
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, SQLAlchemyError):
+        log.error("command failed", exc_info=error)
+        return "My database is not answering."
+    return str(error)
 
 
 def _plain(text: str) -> Json:

@@ -11,6 +11,7 @@ from agent.store import messages
 from bot.slack.desk import Desk
 
 MAX_NAMES = 10
+FOR_A_COLLEAGUE = "That names a colleague, so I left it alone. If it was for me, send it again and mention me too."
 _SPOKEN = (None, "file_share", "thread_broadcast")  # Other subtypes are edits, joins and the like.
 _PERSON = re.compile(r"<@([UW]\w+)(?:\|[^>]*)?>")
 _TOKEN = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
@@ -28,7 +29,11 @@ class Mentions:
         address = channel if direct and not thread else f"{channel}/{thread or event['ts']}"
         named = _PERSON.findall(event.get("text") or "")
         called = direct or event["type"] == "app_mention"
-        if not (called or self._me in named or await self._is_follow_up(address, user, thread, named)):
+        if not (called or self._me in named or await self._is_follow_up(address, user, thread)):
+            return
+        if named and not called and self._me not in named:  # "Can you take this, @Luis?" must book nothing.
+            if not _PERSON.match(event["text"].lstrip()):
+                self._desk.workspace.later(self._desk.whisper(user, FOR_A_COLLEAGUE, channel, thread))
             return
 
         def explain(reason: str) -> None:
@@ -48,9 +53,9 @@ class Mentions:
                 explain(f"{error} I will try again. If I have not answered in ten minutes, ask again.")
             raise
 
-    async def _is_follow_up(self, address: str, user: str, thread: str | None, named: list[str]) -> bool:
-        """A reply by someone who has already spoken to the bot in this thread, and is not addressing a colleague."""
-        return bool(thread and not named and await self._desk.agent.db.peek(messages.has_spoken, address, user))
+    async def _is_follow_up(self, address: str, user: str, thread: str | None) -> bool:
+        """A reply by someone who has already spoken to the bot in this thread."""
+        return bool(thread and await self._desk.agent.db.peek(messages.has_spoken, address, user))
 
     async def _as_typed(self, event: Json, named: list[str]) -> str:
         others = [each for each in dict.fromkeys(named) if each != self._me][:MAX_NAMES]

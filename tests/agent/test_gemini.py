@@ -7,9 +7,9 @@ import pytest
 from agent.errors import TryLater
 from agent.gemini import Blocked, Gemini, HistoryRefused, NoReply
 from bot.demo import gemini as stand_in
-from bot.demo.faults import answer
 from bot.demo.gemini import ends_with, gemini_error
 from tests.agent.stories import heard
+from tests.faults import answer
 
 HELLO = [{"role": "user", "parts": [{"text": "hello"}]}]
 SIGNED = {"thoughtSignature": "c2lnbmVk"}

@@ -9,9 +9,9 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.signature import SignatureVerifier
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.demo import faults
 from bot.demo.loopback import LoopbackServer
 from bot.demo.slack import BOT, Channel, Person, Slack, Workspace
+from tests import faults
 
 SCOPES = ["app_mentions:read", "channels:history", "chat:write", "files:write", "im:write"]
 MODAL = {"type": "modal", "title": {"type": "plain_text", "text": "Edit"}, "blocks": []}

@@ -4,8 +4,9 @@ import asyncio
 import time
 
 import pytest
+from aiohttp import web
 
-from bot.demo.faults import hang, lose_reply, server_error, stall
+from tests.faults import hang, lose_reply, server_error, stall
 from tests.guarantees.trouble import Trouble, slow_reply
 from tests.guarantees.vendor import Vendor, tool_error
 from tests.world import DANA, MORGAN, PRIYA
@@ -220,3 +221,36 @@ async def test_an_answer_that_arrived_during_a_freeze_outranks_the_time_out(worl
     await world.restart(servers=world.vendor.settings(timeout_seconds=1))
 
     await world.shows(await approved(world, answer_while_frozen), "V-1")
+
+
+async def test_a_server_that_dies_halfway_through_its_answer_is_not_taken_for_one_that_was_down(world):
+    async def start_a_stream_and_die(request, handler):
+        await handler(request)
+        stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        stream.force_close()
+        await stream.prepare(request)
+        await stream.write(b"id: 1\nretry: 0\ndata: \n\n")
+        await world.vendor.stop_listening()
+        return stream
+
+    card = await approved(world, start_a_stream_and_die)
+
+    await world.shows(card, "Outcome unknown")
+    assert len(world.vendor.orders) == 1
+
+
+async def test_a_reworded_request_beside_an_unknown_one_warns_of_it(world):
+    card = await world.shows(await approved(world, lose_reply), "Outcome unknown")
+
+    await world.reply(card, "order 2")
+
+    assert "A-1 may have gone through" in (await world.card(card, "2 × element")).words
+
+
+async def test_a_request_beside_an_approved_one_that_is_still_on_its_way_says_so(world):
+    card = await approved(world, hang)
+    await world.eventually(lambda: world.vendor.calls["order"])
+
+    await world.reply(card, "order 2")
+
+    assert "A-1 is already approved here" in (await world.card(card, "2 × element")).words

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from bot.demo.faults import hang, lose_reply
 from bot.demo.gemini import call, gemini_error
+from tests.faults import hang, lose_reply
 from tests.world import DANA, LUIS
 
 

@@ -10,8 +10,8 @@ from sqlalchemy import text
 
 from agent.store import calls, notices
 from bot.database import Database
-from bot.demo.faults import hang, stall
 from bot.demo.slack import BOT
+from tests.faults import hang, stall
 from tests.guarantees.trouble import Trouble, slow_reply
 from tests.guarantees.vendor import Vendor, mind, tool_error
 from tests.postgres import Postgres

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from agent.store import notices
-from bot.demo.faults import answer, hang, lose_reply, rate_limited, server_error, slack_error, stall
 from bot.demo.slack import BOT
+from tests.faults import answer, hang, lose_reply, rate_limited, server_error, slack_error, stall
 from tests.guarantees.trouble import Trouble, slow_reply
 from tests.guarantees.vendor import Vendor
 from tests.world import DANA, DISPATCH, MORGAN

@@ -31,6 +31,10 @@ class Vendor(LoopbackServer):
     async def go_down(self):
         await self.__aexit__()
 
+    async def stop_listening(self):
+        for site in self._runner.sites:
+            await site.stop()
+
     async def come_back(self):
         await self.__aenter__()
 

@@ -9,8 +9,8 @@ from agent.records import LIVE
 from agent.store import requests
 from backoffice_mcp.tables import purchase_orders
 from bot.backups import Closed, close_open_work
-from bot.demo.faults import hang, server_error
 from bot.schema import open_database
+from tests.faults import hang, server_error
 from tests.operations.waiting import at_rest
 from tests.world import LARGE_ORDER, MORGAN, World
 

@@ -9,11 +9,11 @@ from sqlalchemy import update
 
 from agent.tables import calls, messages
 from bot.demo.company import STATUS_QUESTION
-from bot.demo.faults import hang, server_error
 from bot.demo.gemini import gemini_error
 from bot.demo.stage import fill_with_sample
 from bot.logs import Formatter
 from bot.settings import Config
+from tests.faults import hang, server_error
 from tests.operations.waiting import eventually
 from tests.postgres import free_port
 from tests.world import LARGE_ORDER, MORGAN, SMALL_ORDER, World

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from bot.demo import faults
 from bot.demo.company import BOOKING, STATUS_QUESTION
 from bot.demo.gemini import call
 from bot.slack.mentions import as_typed
+from tests import faults
 from tests.agent.stories import heard, order_of, orders_placed
 from tests.world import DANA, DISPATCH, LUIS, MORGAN, OTHER_BOT, PRIYA
 
@@ -68,7 +68,7 @@ async def test_a_booking_runs_unasked_and_leaves_the_tools_own_receipt(world):
 async def test_an_order_waits_on_a_card_then_runs_once_and_the_model_goes_on_from_the_result(world):
     card = await world.order()
     approve = card.control("Approve")
-    assert card.words.startswith("$186.00 · 1 × Heating element 3 kW from Metro Kitchen Parts\nJob: WO-1044")
+    assert card.words.startswith("$186.00 · 1 × Heating element 3 kW (EL-3000) from Metro Kitchen Parts\nJob: WO-1044")
     assert "Asked by @Dana Whitfield" in card.words
     assert "Can decide: @managers" in card.words
     assert all(fact in card.text for fact in ("$186.00", "Heating element", "Bella Cucina"))
@@ -148,3 +148,25 @@ def test_the_model_reads_a_message_as_it_was_typed():
     sent = "<@U1> call <tel:5550118|555-0118> &amp; <mailto:a@b.example|a@b.example> re WO\u20111044 &amp;lt; <!here>"
 
     assert as_typed(sent, {"U1": "@Luis"}) == "@Luis call 555-0118 & a@b.example re WO-1044 &lt; @here"
+
+
+async def test_a_follow_up_that_may_be_for_a_colleague_runs_nothing_and_its_author_is_told(world):
+    question = await world.mention(STATUS_QUESTION)
+    await world.said(question)
+
+    await world.reply(question, f"<@{MORGAN}> look at this")
+    await world.reply(question, f"Book <@{LUIS}> for Friday")
+
+    told = await world.told(DANA, "mention me too")
+    assert world.private(DANA) == [told]
+    assert len(world.gemini.requests) == 1
+
+
+async def test_an_empty_reply_after_an_order_does_not_invite_a_second_one(world):
+    card = await world.order()
+    world.gemini.script("")
+
+    await world.click(card, "Approve")
+
+    note = await world.said(card, "empty reply")
+    assert note.words.endswith("Whatever has a receipt or a card stands, so ask again only for the rest.")

@@ -186,3 +186,25 @@ async def test_a_correction_that_cannot_be_quoted_still_stops_the_first_order(wo
 
     await world.shows(card, "Withdrawn by Dana Whitfield")
     assert "flux capacitor" in (await heard(world, "A-1 was withdrawn")).words
+
+
+async def test_the_requester_hears_when_an_approver_has_the_model_withdraw_their_request(world):
+    card = await world.order()
+    world.gemini.script(WITHDRAW)
+
+    await world.reply(card, "<@U0DISPATCH> never mind that", by=MORGAN)
+
+    assert (await world.said(card, "was withdrawn by Morgan Ellis")).words.startswith("@Dana Whitfield")
+
+
+async def test_an_approver_cannot_approve_what_they_had_the_model_order_on_resuming(world):
+    card = await world.order()
+    world.gemini.script("Will do.", order_of("EL-6000", 2))
+    await world.said(await world.reply(card, "<@U0DISPATCH> after this, two of the 6 kW", by=MORGAN), "Will do.")
+
+    await world.click(card, "Approve", by=MORGAN)
+
+    second = await world.card(card, "$496.00")
+    assert "Asked by @Dana Whitfield, @Morgan Ellis" in second.words
+    await world.click(second, "Approve", by=MORGAN)
+    await world.told(MORGAN, "someone else must approve it")

@@ -11,9 +11,9 @@ from agent import tables
 from backoffice_mcp.tables import work_orders
 from bot import ledger
 from bot.cli import main
-from bot.demo import faults
 from bot.demo.gemini import call
 from bot.slack import command
+from tests import faults
 from tests.agent.stories import ask, request
 from tests.world import DANA, DISPATCH, LUIS, MORGAN
 
@@ -138,3 +138,11 @@ async def test_an_export_that_cannot_be_sent_says_why(world):
     assert "like 2027-02" in (await world.command("export February", by=MORGAN)).words
     await world.command("export", by=MORGAN)
     await world.told(MORGAN, "I could not send approvals.csv")
+
+
+async def test_a_database_error_is_told_and_not_just_logged(world):
+    await world.bot.agent.db.run(lambda tx: tx.exec_driver_sql("ALTER TABLE holds RENAME TO gone").close())
+
+    assert "My database is not answering" in (await world.command("A-1")).words
+    await world.command("export", by=MORGAN)
+    await world.told(MORGAN, "I could not send approvals.csv. My database is not answering")

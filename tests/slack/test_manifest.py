@@ -7,7 +7,7 @@ import yaml
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.demo.company import STATUS_QUESTION
-from tests.world import DISPATCH, LUIS, MORGAN, PRIVATE
+from tests.world import DISPATCH, GROUP_DM, LUIS, MORGAN, PRIVATE
 
 ROOT = Path(__file__).parents[2]
 MANIFEST = yaml.safe_load((ROOT / "manifest.yml").read_text("utf-8"))
@@ -20,7 +20,7 @@ def methods_in_the_code():
 
 
 async def test_a_working_day_uses_every_scope_and_needs_no_other(world):
-    for channel in (DISPATCH, PRIVATE):
+    for channel in (DISPATCH, PRIVATE, GROUP_DM):
         card = await world.order(channel=channel)
         await world.click(card, "Approve", by=LUIS)
         await world.click(card, "Decline with a reason")

@@ -80,7 +80,7 @@ async def test_an_order_split_across_threads_reaches_the_tier_of_its_sum(world_w
     await world.click(second, "Approve", by=LUIS)
 
     again = await world.card(second, "reaches a higher tier")
-    assert "Total with earlier orders: $434.00" in again.words
+    assert "Running total with this: $434.00" in again.words
     assert "Can decide: @Priya Nair" in again.words
     assert await orders_placed(world) == 1
 
@@ -102,3 +102,7 @@ async def test_the_twin_of_a_waiting_request_gets_no_card_and_that_of_a_finished
     assert "The same request already ran as A-1" in twin.words
     assert "A-4 is also waiting here" in twin.words
     assert len(erp.ran) == 1
+
+    erp.quote["total"] = "95.00"
+    await world.click(twin, "Approve")
+    assert "The same request already ran as A-1" in (await world.card(card, "Replaces A-5")).words

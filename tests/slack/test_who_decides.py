@@ -2,9 +2,9 @@
 
 import asyncio
 
-from bot.demo import faults
 from bot.demo.gemini import call
 from bot.slack import directory
+from tests import faults
 from tests.agent.stories import ask, orders_placed, refused_clicks
 from tests.world import DANA, FORMER, GUEST, LARGE_ORDER, LUIS, MANAGERS, MORGAN, PRIYA, SMALL_ORDER
 

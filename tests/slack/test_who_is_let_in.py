@@ -85,3 +85,9 @@ async def test_channels_names_where_and_can_open_a_shared_channel_to_members_onl
     assert "Cedar Street" in (await world.command("1043", channel=world.workspace.dm(DANA).id)).words
     await world.click((await world.until(lambda: world.posts(APPROVALS)))[0], "Approve")
     await world.shows(card, "PO-2001")
+
+
+async def test_a_channel_that_slack_will_not_describe_is_not_taken_to_be_safe(world):
+    world.slack.api.scopes.remove("channels:read")
+
+    assert "could not check with Slack" in (await world.command("1043", channel=SHARED)).words

@@ -10,8 +10,8 @@ from agent.tables import messages
 from backoffice_mcp.tables import purchase_orders
 from bot import api
 from bot.demo.company import GUIDE, STATUS_QUESTION
-from bot.demo.faults import stall
 from bot.demo.gemini import call
+from tests.faults import stall
 from tests.world import MORGAN, PRIYA, SMALL_ORDER, World
 
 TOKEN = "an-api-token-for-the-tests"
@@ -61,7 +61,7 @@ async def test_an_order_asked_for_with_curl_is_approved_in_slack_placed_once_and
     reply = await curl(url, *request)
 
     assert reply == {
-        "answer": "A-1 ($186.00 · 1 × Heating element 3 kW from Metro Kitchen Parts): Waiting for approval.",
+        "answer": "A-1 ($186.00 · 1 × Heating element 3 kW (EL-3000) from Metro Kitchen Parts): Waiting for approval.",
         "orderIds": ["WO-1044"],
         "approvalId": "A-1",
         "conversationId": reply["conversationId"],

@@ -10,9 +10,9 @@ from agent.tables import conversations
 from backoffice_mcp.tables import notes, purchase_orders, visits
 from bot.database import Database
 from bot.demo.company import GUIDE
-from bot.demo.faults import hang, stall
 from bot.demo.gemini import call, gemini_error
 from bot.demo.rules import follow_rules
+from tests.faults import hang, stall
 from tests.replica import Replica, Stage
 from tests.stories.examples import servers_in
 from tests.world import DANA, LUIS, MORGAN, PRIYA, SMALL_ORDER, World

@@ -44,13 +44,14 @@ class Channel:
     archived: bool = False
     absent: set[str] = field(default_factory=set)  # Everyone else is a member, the bot included.
     dm_with: str | None = None
+    group_dm: bool = False
 
     @property
     def kind(self) -> str:
-        return "im" if self.dm_with else "group" if self.private else "channel"
+        return "im" if self.dm_with else "mpim" if self.group_dm else "group" if self.private else "channel"
 
     def scope(self, right: str) -> str:
-        return f"{'im' if self.dm_with else self.kind + 's'}:{right}"
+        return f"{self.kind}{'' if self.kind in ('im', 'mpim') else 's'}:{right}"
 
     def has(self, user: str) -> bool:
         return user in (self.dm_with, BOT.id) if self.dm_with else user not in self.absent
