@@ -64,3 +64,5 @@ class Agent:
         if await self.db.run(messages.receive, conversation, message, private, self._per_minute):
             log.info("message stored", extra={"conversation": conversation})
             self.worker.wake(conversation)
+        else:  # A mention comes twice, and a claim skips a row that the second has locked.
+            self.worker.look_again(conversation)

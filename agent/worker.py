@@ -46,6 +46,11 @@ class Worker:
             self._woken.add(conversation)
             self._work_is_due.set()
 
+    def look_again(self, conversation: str) -> None:
+        """Call after a transaction that held a conversation's row and changed nothing."""
+        if conversation not in self._advancing:
+            self._work_is_due.set()
+
     def rested(self, conversation: str) -> asyncio.Event:
         """Set when this worker next has nothing left to do there."""
         return self._rested.setdefault(conversation, asyncio.Event())

@@ -25,6 +25,7 @@ def serve(restored: bool) -> None:
     import gc
     import logging
     import signal
+    import sys
 
     import uvloop
 
@@ -41,6 +42,7 @@ def serve(restored: bool) -> None:
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
             gc.freeze()  # What start-up loaded stays for good, so the collector need not walk it again.
             gc.set_threshold(20_000)  # Nearly all of a request's objects are freed without it.
+            sys.setswitchinterval(0.0005)  # Or a busy loop keeps a database thread waiting 5 ms at each statement.
             logging.getLogger(__name__).info("ready", extra={"url": bot.url})
             await stop.wait()
 

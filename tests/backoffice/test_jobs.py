@@ -177,3 +177,10 @@ async def test_search_reaches_past_the_recent_jobs(clerk, company, clock):
     assert await clerk.finds(technician="luis", text="brass") == ["WO-1052"]
     assert await clerk.finds(technician="luis", text="bella") == ["WO-1031"]
     assert await clerk.finds(text="🔥") == []
+
+
+async def test_short_words_count_in_a_search(clerk, company, clock):
+    await import_jobs(company, clock, ["H1"], site="Joe's B&B")
+    await import_jobs(company, clock, ["H2"], site="Joe's Grill")
+
+    assert await clerk.finds(text="joe b&b") == ["H1"]

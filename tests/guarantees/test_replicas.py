@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from contextlib import closing, suppress
+from unittest.mock import patch
 
 import pytest
 from sqlalchemy import text
@@ -303,3 +304,14 @@ async def test_a_result_is_kept_when_postgres_ends_the_transaction_of_a_frozen_r
 
         await world.at_rest()
         assert "V-1" in card.words
+
+
+async def test_a_claim_that_skipped_a_row_locked_by_a_second_delivery_does_not_wait_for_the_poll(postgres, monkeypatch):
+    monkeypatch.setattr("agent.worker.POLL_SECONDS", 60)
+    async with Trouble(postgres.new_database()) as world:
+        with patch.object(world.bot.agent.worker, "wake"):  # As if the claim that follows had skipped the row.
+            message = await world.mention("hello")
+
+        await world.slack.people.announce(message)
+
+        await world.said(message)
