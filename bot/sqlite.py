@@ -21,6 +21,7 @@ Job = tuple[Callable[[Connection], Any], asyncio.Future[Any]]
 
 LOCK_SECONDS = 30
 BATCH_SECONDS = 0.01
+CROWD = 4
 
 
 def sqlite_engine(url: URL) -> Engine:
@@ -89,6 +90,8 @@ class OnLoop:
             for outcome, settle in batch.items():
                 if not outcome.cancelled():
                     settle()
+            if len(batch) >= CROWD:  # In a rush, a short pause halves the commits. A lone person never meets it.
+                await asyncio.sleep(BATCH_SECONDS)
 
     async def _lock(self) -> None:
         deadline = time.monotonic() + LOCK_SECONDS
