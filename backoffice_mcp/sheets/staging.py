@@ -11,7 +11,21 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import Column, ColumnElement, Connection, Executable, MetaData, Table, func, insert, select, update
+from sqlalchemy import (
+    ARRAY,
+    Column,
+    ColumnElement,
+    Connection,
+    Executable,
+    MetaData,
+    Table,
+    any_,
+    func,
+    insert,
+    literal,
+    select,
+    update,
+)
 
 from backoffice_mcp.tables import Moment
 
@@ -99,6 +113,13 @@ def stored_rows(tx: Connection, table: Table, *conditions: ColumnElement[bool]) 
     names = [column.name for column in table.c if column.name not in ("search_text", "imported_at")]
     for rows in tx.execute(select(*(table.c[name] for name in names)).where(*conditions)).partitions(2000):
         yield from (dict(zip(names, row, strict=True)) for row in rows)
+
+
+def among(tx: Connection, column: Column[Any], values: list[Any]) -> ColumnElement[bool]:
+    """PostgreSQL takes one array much faster than thousands of parameters."""
+    if tx.dialect.name == "sqlite":
+        return column.in_(values)
+    return column == any_(literal(values, ARRAY(column.type)))
 
 
 def batches(items: Iterable[T]) -> Iterator[list[T]]:

@@ -15,7 +15,7 @@ from backoffice_mcp.sheets.errors import BadValue
 from backoffice_mcp.sheets.findings import Findings
 from backoffice_mcp.sheets.jobs import NO_ISSUE, NO_SITE, Job, gather_jobs, number_jobs, site_of
 from backoffice_mcp.sheets.records import Record
-from backoffice_mcp.sheets.staging import Plan, Updates, Values, batches, changes, inserting, stored_rows
+from backoffice_mcp.sheets.staging import Plan, Updates, Values, among, batches, changes, inserting, stored_rows
 from backoffice_mcp.sheets.visits import StoredVisit, VisitChanges
 from backoffice_mcp.tables import (
     CLOSED_JOBS,
@@ -133,8 +133,9 @@ def _stored_jobs(tx: Connection, numbers: list[str]) -> Iterator[tuple[Values, l
     visit = (visits.c.id, technicians.c.key, visits.c.starts_at, visits.c.ends_at, visits.c.status, visits.c.imported)
     live = select(visits.c.work_order_id, *visit).outerjoin(technicians).where(visits.c.status != VisitStatus.CANCELLED)
     for batch in batches(numbers):
-        rows = list(stored_rows(tx, work_orders, work_orders.c.number.in_(batch)))
+        rows = list(stored_rows(tx, work_orders, among(tx, work_orders.c.number, batch)))
         visits_of = defaultdict(list)
-        for job_id, *columns in tx.execute(live.where(visits.c.work_order_id.in_([row["id"] for row in rows]))).all():
+        theirs = among(tx, visits.c.work_order_id, [row["id"] for row in rows])
+        for job_id, *columns in tx.execute(live.where(theirs)).all():
             visits_of[job_id].append(StoredVisit(*columns))
         yield from ((row, visits_of[row["id"]]) for row in rows)
