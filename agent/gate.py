@@ -116,10 +116,10 @@ def with_cautions(row: Locked, call: Call, terms: Terms, replacing: Call | None 
     for other in calls.of_tool(row, call.tool):
         if not other.hold or (replacing and other.id == replacing.id):
             continue
-        if call.repeats(other) and other.state != State.DONE:
+        if call.repeats(other) and other.state != State.DONE and not (replacing and replacing.repeats(call)):
             standing = "awaiting approval" if other.state == State.HELD else other.state
             raise Refused(f"The same request is already open as {other.hold.label} ({standing}). See its card.")
-        if call.repeats(other):
+        if call.repeats(other) and other.state == State.DONE:
             repeats.append(f"The same request already ran as {other.hold.label}. This would repeat it.")
         elif other.state == State.UNKNOWN:
             in_doubt.append(f"{other.hold.label} may have gone through. Check that this would not repeat it.")
@@ -152,8 +152,11 @@ def _shortage(rule: Rule, terms: Terms, found: int) -> str:
     remedy = ["add to `approvers`"]
     remedy += ["lower `required`"] if rule.required > 1 else []
     remedy += [] if rule.self_approval else ["set `self_approval = true`"]
+    names = " and ".join(person.name for person in terms.requesters)
+    afresh = f" {names} had a hand in it, so one of them can ask afresh." if also and terms.requesters[1:] else ""
     return (
         f"Nobody could approve “{terms.quote.title[:200]}”, so I did not ask and nothing was done. It needs "
-        f"{needed}{also}, and I found {found or 'none'}. In {rule.setting} of the config, "
+        f"{needed}{also}, and I found {found or 'none'}.{afresh} {'Or in' if afresh else 'In'} {rule.setting} "
+        f"of the config, "
         f"{', or '.join(remedy)}."
     )

@@ -7,7 +7,7 @@ from agent import transcript
 from agent.errors import Refused, TryLater
 from agent.gate import Gate, NobodyCanApprove, terms_after, with_cautions, withdraw
 from agent.guide import specs
-from agent.records import OWN_SERVER, Call, Json, Kind, Origin, Person, State, Terms
+from agent.records import OWN_SERVER, Call, Hold, Json, Kind, Origin, Person, State, Terms
 from agent.store import calls, notices, requests
 from agent.store.leases import Locked
 from agent.tools import schemas
@@ -56,7 +56,9 @@ class Intake:
             for each in function_calls
         ]
         surplus = [Proposal(_failed(call, f"Not run: at most {MAX_CALLS} calls a step.")) for call in asked[MAX_CALLS:]]
-        return [*await asyncio.gather(*map(self._examine, asked[:MAX_CALLS])), *surplus]
+        proposals = await asyncio.gather(*map(self._examine, asked[:MAX_CALLS]))
+        leaving = [each.withdraws for each in proposals if each.withdraws]
+        return [*[await self._vetted(each, leaving) for each in proposals], *surplus]
 
     def store(self, row: Locked, proposals: list[Proposal]) -> None:
         """Withdrawals are judged first: a correction must never stand beside an order that could not be stopped."""
@@ -80,15 +82,14 @@ class Intake:
             withdraw(row, old, proposals[0].call.origin.author)
 
     def _ask(self, row: Locked, call: Call, terms: Terms, replaceable: list[Call]) -> None:
-        old = next((old for old in replaceable if (old.server, old.tool) == (call.server, call.tool)), None)
+        old = _corrected_by(call, replaceable)
         try:
             # Or an approver's reason could dictate an order in the requester's name, for that approver to approve.
             if call.step > 1 and requests.declined_for(row.tx, row.id, call.origin.message):
                 raise Refused("Not asked: after a decline, a person must ask again. Tell them what you suggest.")
             if old and old.hold:
-                author = call.origin.author
-                terms = terms_after(old.hold, terms.quote, f"Changed by {author.name}.", *terms.requesters)
-                self._gate.replace(row, old, call, with_cautions(row, call, terms, old), author)
+                terms = with_cautions(row, call, _correction(old.hold, call, terms), old)
+                self._gate.replace(row, old, call, terms, call.origin.author)
                 replaceable.remove(old)
             else:
                 self._gate.hold(row, call, with_cautions(row, call, terms))
@@ -105,13 +106,21 @@ class Intake:
             call = replace(call, server=tool.server.name, tool=tool.name, target=tool.server.target)
             return await self._using(tool, call)
         except (Refused, TryLater) as error:
+            return Proposal(_failed(call, str(error)))
+
+    async def _vetted(self, proposal: Proposal, leaving: list[Call]) -> Proposal:
+        """A correction is vetted with the requesters that it will inherit."""
+        call, terms, old = proposal.call, proposal.terms, _corrected_by(proposal.call, leaving)
+        try:
+            if terms:
+                await self._gate.vet(call, _correction(old.hold, call, terms) if old and old.hold else terms)
+        except Refused as error:
             return Proposal(_failed(call, str(error)), tell_people=isinstance(error, NobodyCanApprove))
+        return proposal
 
     async def _using(self, tool: Tool, call: Call) -> Proposal:
         if tool.access == Access.HELD:
-            terms = Terms(quote=await self._gate.quote(tool, call), requesters=self._requesters)
-            await self._gate.vet(call, terms)
-            return Proposal(call, terms)
+            return Proposal(call, Terms(quote=await self._gate.quote(tool, call), requesters=self._requesters))
         tool.check(call.arguments)
         if tool.access == Access.READ:
             outcome = await tool.server.read(tool.name, call.arguments)
@@ -128,6 +137,14 @@ class Intake:
                 await self._gate.require_a_say(old, old.hold, call.origin.author)
                 return Proposal(call, withdraws=old)
         raise Refused(f"No request {label} is waiting in this conversation.")
+
+
+def _corrected_by(call: Call, leaving: list[Call]) -> Call | None:
+    return next((old for old in leaving if (old.server, old.tool) == (call.server, call.tool)), None)
+
+
+def _correction(old: Hold, call: Call, terms: Terms) -> Terms:
+    return terms_after(old, terms.quote, f"Changed by {call.origin.author.name}.", *terms.requesters)
 
 
 def _is_withdrawal(call: Call) -> bool:

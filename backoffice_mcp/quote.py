@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from backoffice_mcp.desk import Desk, Record, decimal_text, joined, paragraph
 from backoffice_mcp.finding import job_label
 from backoffice_mcp.names import fold, job_key
-from backoffice_mcp.orders import billable, item_name, stock_used
+from backoffice_mcp.orders import Order, billable, item_name, stock_used
 from backoffice_mcp.pricing import Draft, Line, OrderRequest, vendor_address
 from backoffice_mcp.tool import Result
 
@@ -56,10 +56,15 @@ def _facts(desk: Desk, draft: Draft, asked: OrderRequest) -> dict[str, str]:
         "Tax and shipping": _extras(desk, draft),
         "Needed by": asked.needed_by and desk.day(asked.needed_by),
         "Job parts with this": job and _job_parts(desk, draft, job),
-        "Earlier orders": ", ".join(f"{each.number} {desk.money(each.row.total)}" for each in draft.earlier[:8]),
+        "Earlier orders": ", ".join(_order_fact(desk, each) for each in draft.earlier[:8]),
         "Reason": asked.reason,
     }
     return {label: fact for label, fact in facts.items() if fact}
+
+
+def _order_fact(desk: Desk, order: Order) -> str:
+    remark = order.is_cancelled and "(cancelled, but the vendor may still fill it)"
+    return joined(order.number, desk.money(order.row.total), remark, by=" ")
 
 
 def _line_fact(desk: Desk, line: Line) -> str:
@@ -109,8 +114,6 @@ def _warnings(desk: Desk, draft: Draft) -> Iterator[str]:
             yield f"{line.name} is in stock."
         yield from _price_warnings(desk, draft, line)
     for order in draft.earlier:
-        if order.is_cancelled:
-            yield f"{order.number} is cancelled here, but {order.row.vendor} may still fill it, so it counts."
         if any(line.unit_cost is None and line.actual_cost is None for line in order.lines):
             yield f"{order.number} has parts of unknown cost, which the running total leaves out."
 

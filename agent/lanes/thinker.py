@@ -13,7 +13,7 @@ from agent.intake import Intake, Proposal, declared
 from agent.prompt import SYSTEM
 from agent.records import Call, Json, Kind, Message, Origin, Person, State
 from agent.session import LeaseLost, Session, Step
-from agent.store import calls, leases, messages, notices, turns
+from agent.store import calls, leases, messages, notices, requests, turns
 from agent.store.leases import Locked
 from agent.tools import lookups
 from agent.tools.toolbox import Tool, Toolbox
@@ -51,7 +51,7 @@ class Thinker:
         if any(map(_holds_up_its_step, rows.calls)):
             return None
         if prompting := [call for call in rows.calls if call.prompts]:
-            question = Question(prompting[-1].origin, prompting[-1].step + 1, rows.calls)
+            question = _resuming(prompting, rows.calls)
         elif rows.messages:
             question = Question(rows.messages[0].origin, 1, rows.calls, rows.messages[0])
         else:
@@ -106,12 +106,19 @@ class Thinker:
         return reply
 
 
+def _resuming(prompting: list[Call], outstanding: list[Call]) -> Question:
+    """One message's turn at a time, or what is asked for on one person's news could go out in another's name."""
+    origin = next((call for call in prompting if call.told is None), prompting[0]).origin
+    step = max(call.step for call in prompting if call.origin == origin) + 1
+    return Question(origin, step, [call for call in outstanding if call.origin == origin or not call.prompts])
+
+
 async def _requesters(session: Session, question: Question, reply: Reply) -> list[Person]:
-    """Whoever spoke while a card waited may have dictated what the model asks for when it resumes."""
+    """Whoever edited a card, or spoke while it waited, may have dictated what the model asks for when it resumes."""
     if question.message or not reply.calls:
         return [question.origin.author]
-    since = await session.db.peek(messages.speakers_since, session.lease.conversation, question.origin.message)
-    return list({person.id: person for person in [question.origin.author, *since]}.values())
+    others = await session.db.peek(requests.hands_in, session.lease.conversation, question.origin.message)
+    return list({person.id: person for person in [question.origin.author, *others]}.values())
 
 
 def _holds_up_its_step(call: Call) -> bool:

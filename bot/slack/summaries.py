@@ -8,7 +8,7 @@ MAX_EVENTS, MAX_REFUSALS = 30, 10
 _VERBS: dict[str, str] = {
     State.HELD: "Asked",
     State.APPROVED: "Cleared to run",
-    State.RUNNING: "Sent",
+    State.RUNNING: "Started",
     "voted": "Approved",
     "lapsed": "Approval lapsed",
     "reminded": "Approvers reminded",

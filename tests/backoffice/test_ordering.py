@@ -209,4 +209,5 @@ async def test_cancelling_an_order_that_the_vendor_has_does_not_reset_the_runnin
     assert (await order_and("cancel"))["running_total"] == "186.00"
     quote = await order_and("placed", "cancel")
     assert quote["running_total"] == "372.00"
-    assert quote["warnings"] == ["PO-2002 is cancelled here, but Metro Kitchen Parts may still fill it, so it counts."]
+    assert quote["facts"]["Earlier orders"] == "PO-2002 $186.00 (cancelled, but the vendor may still fill it)"
+    assert not quote["warnings"]  # A new one would ask again after "cancel that and order this".

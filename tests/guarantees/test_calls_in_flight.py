@@ -3,9 +3,11 @@
 import asyncio
 import time
 
+import httpx2
 import pytest
 from aiohttp import web
 
+from agent.tools.transport import Transport
 from tests.faults import hang, lose_reply, server_error, stall
 from tests.guarantees.trouble import Trouble, slow_reply
 from tests.guarantees.vendor import Vendor, tool_error
@@ -237,6 +239,16 @@ async def test_a_server_that_dies_halfway_through_its_answer_is_not_taken_for_on
 
     await world.shows(card, "Outcome unknown")
     assert len(world.vendor.orders) == 1
+
+
+async def test_only_a_calls_first_request_can_prove_that_it_never_left(world):
+    await world.vendor.go_down()
+    async with httpx2.AsyncClient(transport=Transport(may_use_proxy=False)) as http:
+        with pytest.raises(httpx2.ConnectError):
+            await http.post(world.vendor.url, json={"params": {"name": "order"}})
+        with pytest.raises(httpx2.ReadError):
+            await http.post(world.vendor.url, json={"params": {"name": "order", "requestState": "halfway"}})
+    await world.vendor.come_back()
 
 
 async def test_a_reworded_request_beside_an_unknown_one_warns_of_it(world):

@@ -195,16 +195,3 @@ async def test_the_requester_hears_when_an_approver_has_the_model_withdraw_their
     await world.reply(card, "<@U0DISPATCH> never mind that", by=MORGAN)
 
     assert (await world.said(card, "was withdrawn by Morgan Ellis")).words.startswith("@Dana Whitfield")
-
-
-async def test_an_approver_cannot_approve_what_they_had_the_model_order_on_resuming(world):
-    card = await world.order()
-    world.gemini.script("Will do.", order_of("EL-6000", 2))
-    await world.said(await world.reply(card, "<@U0DISPATCH> after this, two of the 6 kW", by=MORGAN), "Will do.")
-
-    await world.click(card, "Approve", by=MORGAN)
-
-    second = await world.card(card, "$496.00")
-    assert "Asked by @Dana Whitfield, @Morgan Ellis" in second.words
-    await world.click(second, "Approve", by=MORGAN)
-    await world.told(MORGAN, "someone else must approve it")

@@ -65,7 +65,7 @@ async def test_a_request_is_listed_with_a_link_while_it_waits_and_keeps_its_whol
 
     history = await world.command("a 1")
 
-    steps = ["Asked · @Dana", "Click refused · @Luis", "Approved · @Morgan", "Sent", "Done  PO-2001"]
+    steps = ["Asked · @Dana", "Click refused · @Luis", "Approved · @Morgan", "Started", "Done  PO-2001"]
     places = [history.words.index(step) for step in steps]
     assert places == sorted(places)
     assert not history.buttons

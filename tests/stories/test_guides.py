@@ -15,7 +15,7 @@ from bot.demo.rules import follow_rules
 from tests.faults import hang, stall
 from tests.replica import Replica, Stage
 from tests.stories.examples import servers_in
-from tests.world import DANA, LUIS, MORGAN, PRIYA, SMALL_ORDER, World
+from tests.world import DANA, DISPATCH, LUIS, MORGAN, PRIYA, SMALL_ORDER, World
 
 PASS = {"passed": True}
 BLANK_GUIDE = {"safety": [], "tools": [], "parts": [], "steps": ["Replace it."], "checks": []}
@@ -281,3 +281,17 @@ async def test_a_guide_that_cannot_be_built_says_why(world):
 
     await world.said(card, "I could not finish the guide. Gemini refused my API key.")
     await world.shows(card, "Failed")
+
+
+async def test_a_guide_in_a_channel_that_refuses_it_shows_its_progress_in_one_direct_message(world):
+    world.gemini.fail(stall(go_on := asyncio.Event()))
+    await world.mention(GUIDE)
+    world.workspace.channels[DISPATCH].archived = True
+    interrupt(world, "gatekeeper", stall(screened := asyncio.Event()))
+    go_on.set()
+    progress = await world.told(DANA, "checking the topic")
+
+    screened.set()
+
+    await world.shows(progress, "research finished")
+    assert [each for each in world.private(DANA) if each.words.startswith("Repair guide:")] == [progress]
