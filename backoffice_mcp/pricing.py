@@ -19,7 +19,7 @@ STOCK_WINDOW = timedelta(hours=24)
 
 
 class LineRequest(Arguments):
-    part: Name = Field(description="Name or catalogue number, as the person said it")
+    part: Name = Field(description="Name or catalogue number, as given")
     quantity: Quantity = 1
     unit_cost: Money | None = Field(None, description="Only a price that a person stated")
     part_number: Name | None = Field(None, description="The vendor's, for a part not in the catalogue")

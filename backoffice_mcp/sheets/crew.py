@@ -1,8 +1,8 @@
 """Turns a job's "assigned to" cell into technicians, adding those whom the company has not listed."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 
 from sqlalchemy import Connection, select
 
@@ -26,6 +26,11 @@ class Crew:
         self._known: dict[str, str] = {name: key for name, key in others if uses[name] == 1} | {
             p.key: p.key for p in people
         }
+        self._in_full: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        for person in people:
+            for short in short_forms(person.key) if person.active else ():
+                self._in_full[short][person.key] = person.name
+        self.lengthened: dict[str, str] = {}
         self._seen_alone = {fold(cell) for cell in cells if not BETWEEN_NAMES.search(cell)}
         self._keys: dict[str, list[str]] = {}
 
@@ -53,6 +58,25 @@ class Crew:
 
     def _key_of(self, name: str) -> str:
         key = fold(name)
-        if key not in self._known:
+        if key in self._known:
+            return self._known[key]
+        fitting = self._in_full.get(key, {})
+        if len(fitting) > 1:
+            raise BadValue(f'"{name}" could be {" or ".join(fitting.values())}. Write the name in full')
+        if not fitting:
             self.added.setdefault(key, name)
-        return self._known.get(key, key)
+            return key
+        key, self.lengthened[name] = next(iter(fitting.items()))
+        return key
+
+
+def short_forms(key: str) -> set[str]:
+    """For "luis ortega", these are "luis", "luis o" and "ortega"."""
+    first, last = key.partition(" ")[0], key.rpartition(" ")[2]
+    return {first, last, f"{first} {last[:1]}"} - {key} if " " in key else set()
+
+
+def same_people(names: Mapping[str, str]) -> list[str]:
+    """A remark on the short names that were matched, since a guess must be seen."""
+    pairs = [f"{short} is {full}" for short, full in names.items()]
+    return [f"Taken to be one person: {'; '.join(pairs[:20])}."] if pairs else []

@@ -107,7 +107,7 @@ PARTS = (
     Field("cost", Cells.money, "Unit Cost, Purchase Cost, Our cost, Cost price, Cost each, Purchase price, Buy price,"
           " Vendor price"),
     Field("price", Cells.money, "Sales Price, Sale price, Sales Price/Rate, Sell price, Selling price, Retail price,"
-          " Retail, Unit Price"),
+          " Retail, Sell, Unit Price, List price"),
     Field("on_hand", Cells.count, "Quantity On Hand, Qty on hand, QOH, In stock, Stock, Qty in stock,"
           " Quantity in stock, Quantity, Qty"),
     Field("vendor", Cells.name, "Vendor name, Preferred vendor, Primary vendor, Vendors, Supplier, Supplier name"),

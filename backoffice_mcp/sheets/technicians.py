@@ -1,15 +1,17 @@
 """Imports the people who do the work."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from sqlalchemy import Connection
 
 from backoffice_mcp.names import fold
 from backoffice_mcp.settings import Office
+from backoffice_mcp.sheets.crew import same_people, short_forms
 from backoffice_mcp.sheets.findings import Findings
 from backoffice_mcp.sheets.matching import Key, Rule, key_of, pair, without_repeats
 from backoffice_mcp.sheets.records import Record
-from backoffice_mcp.sheets.staging import Plan, Updates, changes, inserting, stored_rows
+from backoffice_mcp.sheets.staging import Plan, Updates, Values, changes, inserting, stored_rows
 from backoffice_mcp.tables import technicians
 
 RULES = (
@@ -26,7 +28,12 @@ class TechniciansImport:
 
     def plan(self, tx: Connection) -> Plan:
         plan, added, updates = Plan(), [], Updates(technicians)
-        for record, row in pair(self.records, stored_rows(tx, technicians), RULES, self.findings):
+        stored = list(stored_rows(tx, technicians))
+        pairs = list(pair(self.records, stored, RULES, self.findings))
+        short = self._short_named(pairs, stored)
+        plan.remarks = same_people({short[r["line"]]["name"]: r["name"] for r in self.records if r["line"] in short})
+        for record, paired in pairs:
+            row = paired or short.get(record["line"])
             if row is None and not record.get("key"):
                 self.findings.problem("a new technician needs a name. Fill it in", record["line"])
             elif row is None:
@@ -36,6 +43,26 @@ class TechniciansImport:
                 plan.count(is_changed=bool(changed))
         plan.added, plan.steps = len(added), [inserting(technicians, added), *updates.steps()]
         return plan
+
+    def _short_named(self, pairs: list[tuple[Record, Values | None]], stored: list[Values]) -> dict[int, Values]:
+        """By line. A file of jobs may have brought in a "Luis", whose visits Luis Ortega must not be booked over."""
+        taken = {row["id"] for _, row in pairs if row}
+        going_by = defaultdict(list)
+        for new in (record for record, row in pairs if row is None and record.get("key")):
+            for name in short_forms(new["key"]) | set(map(fold, new.get("aliases", "").split(","))):
+                going_by[name].append(new)
+        found: dict[int, Values] = {}
+        for row in stored:
+            if row["id"] in taken or row["external_id"] or row["email"]:
+                continue
+            fitting = going_by[row["key"]]
+            if len(fitting) == 1 and fitting[0]["line"] not in found:
+                found[fitting[0]["line"]] = row
+            elif fitting:
+                names = " or ".join(record["name"] for record in fitting[:5])
+                remark = f'"{row["name"]}" could be {names}, and stays apart. Move their visits to the right person'
+                self.findings.note(remark, fitting[0]["line"])
+        return found
 
 
 def _in_table_terms(record: Record) -> Record:

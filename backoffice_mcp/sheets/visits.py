@@ -9,7 +9,7 @@ from sqlalchemy import Executable, Table, func, insert, select, true
 
 from backoffice_mcp.settings import Office
 from backoffice_mcp.sheets.bookings import Booking
-from backoffice_mcp.sheets.crew import Crew
+from backoffice_mcp.sheets.crew import Crew, same_people
 from backoffice_mcp.sheets.staging import Step, Updates, Values, inserting, setting
 from backoffice_mcp.tables import CLOSED_JOBS, JobStatus, VisitStatus, technicians, visits, work_orders
 
@@ -68,7 +68,7 @@ class VisitChanges:
         names = list(self.crew.added.values())
         listed = ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
         remarks = [f"Visits: {', '.join(f'{n:,} {what}' for what, n in counts.items() if n)}."] if self else []
-        return remarks + ([f"New technicians: {listed}."] if names else [])
+        return remarks + ([f"New technicians: {listed}."] if names else []) + same_people(self.crew.lengthened)
 
     def _places(self, bookings: Sequence[Booking]) -> Iterator[tuple[Booking, str | None]]:
         """A visit has one technician, so a crew of two is two visits."""

@@ -70,7 +70,7 @@ def lookup_work_order(desk: Desk, asked: JobLookup) -> Job:
         _money(desk, job, orders, from_stock),
         *_recent("Note", _notes(desk, job, whole=asked.whole_notes)),
         *_others_at_site(desk, job),
-        job.imported_at and f"As imported on {desk.day(job.imported_at)}, with changes made here since.",
+        job.imported_at and f"As imported on {desk.day(job.imported_at)}, with any changes made here since.",
     )
     return Job(
         text=text,

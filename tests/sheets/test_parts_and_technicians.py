@@ -76,3 +76,26 @@ def test_a_name_may_come_in_two_columns(shop, header):
     shop.load("technicians", f"{header}\nJo,Walker,Inactive\n")
 
     assert shop.see("technicians", "name active") == ["Jo Walker|no"]
+
+
+@pytest.mark.parametrize("short", ["Luis", "luis o.", "Ortega", "Lou"])
+@pytest.mark.parametrize("order", [1, -1], ids=["jobs first", "staff first"])
+def test_a_short_name_in_a_file_of_jobs_is_the_same_technician(shop, short, order):
+    jobs = f"id,site,issue,technician,start\n1,Diner,leak,{short},2027-03-09 13:00\n"
+    for kind, content in [("work-orders", jobs), ("technicians", "name,aliases\nLuis Ortega,Lou\n")][::order]:
+        shop.load(kind, content)
+
+    assert short == "Lou" or f"{short} is Luis Ortega" in shop.remarks
+    assert shop.see("technicians", "name") == shop.see("work-orders", "technician") == ["Luis Ortega"]
+    assert shop.load("work-orders", jobs) == (0, 0, 1)
+
+
+def test_a_short_name_that_fits_two_people_is_never_guessed(shop):
+    jobs = "id,site,issue,technician,start\n1,Diner,leak,{},2027-03-09 13:00\n"
+    shop.load("work-orders", jobs.format("Mike"))
+
+    assert shop.load("technicians", "name\nMike Novak\nMike Chen\nAda Chen\n") == (3, 0, 0)
+
+    assert '"Mike" could be Mike Novak or Mike Chen' in shop.remarks
+    with pytest.raises(SheetError, match='"Chen" could be Mike Chen or Ada Chen'):
+        shop.load("work-orders", jobs.format("Chen"))
