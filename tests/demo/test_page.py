@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.async_api import async_playwright, expect
@@ -120,3 +121,25 @@ async def test_a_manager_declines_from_a_direct_message_and_downloads_the_record
     async with page.expect_download() as download:
         await main.locator(".file").click()
     assert "Scroll compressor" in (await (await download.value).path()).read_text("utf-8")
+
+
+async def test_the_home_tab_opens_at_its_top(page):
+    await page.set_viewport_size({"width": 1280, "height": 420})
+    for message, reply in ((STATUS_QUESTION, "Cedar"), (SMALL_ORDER, "$186.00"), (LARGE_ORDER, "$1,460.00")):
+        await write(page, f"@dispatch {message}")
+        await expect(page.locator("#thread")).to_contain_text(reply)
+    await press(page, "Home tab")
+    await expect(page.locator(".home")).to_contain_text("Waiting for you")
+    await press(page, "# dispatch")
+
+    await press(page, "Home tab")
+
+    await expect(page.locator(".home").get_by_text("Waiting for you")).to_be_in_viewport()
+
+
+def test_the_page_can_draw_every_emoji_that_the_bot_uses():
+    bot = Path(stage.__file__).parents[1]
+    source = "".join(path.read_text("utf-8") for path in (bot / "slack").glob("*.py"))
+    drawn = re.findall(r'(\w+): "', (bot / "demo/static/mrkdwn.js").read_text("utf-8"))
+
+    assert {"eyes", *re.findall(r"""["']:([a-z_]+):""", source)} <= set(drawn)

@@ -36,5 +36,20 @@ async def test_make_that_2_replaces_the_waiting_card(world):
 
     await world.reply(first, "make that 2")
 
-    assert (await world.card(first, "$372.00")) is not first
+    second = await world.card(first, "$372.00")
     assert await world.until(lambda: not first.buttons)
+    await world.click(second, "Approve")
+    assert "withdrew" not in (await world.said(second, "placed")).words
+
+
+async def test_a_denial_or_a_question_changes_nothing(world):
+    for message in (
+        "1052 is not done",
+        "PO-1999 hasnt arrived",
+        "don’t cancel the visit on 1045",
+        "dont order the compressor for 1047 yet",
+        "did we order the element for 1044?",
+        "new job: Joes Diner fryer dead, urgent",
+    ):
+        reply = await world.said(await world.mention(message))
+        assert not reply.buttons and "✓" not in reply.words

@@ -23,6 +23,7 @@ NOT_UNDERSTOOD = """I did not understand that. I am only a few rules standing in
 - Order 2 door gaskets for WO-1051
 - PO-1999 arrived
 - WO-1041 is done"""
+NEGATION = r"not|never(?! ?mind)|(?:do|does|did|has|have|is|are|was|ca|wo|should)n['’]?t"
 WHICH_JOB = "For which job? Say that again with its number, such as WO-1044."
 NEXT_REQUEST = re.compile(r"\n|(?:[,;.]| and| then)+ (?=(?:order|book|move|cancel|what|who)\b)", re.IGNORECASE)
 OVERRIDES = {
@@ -109,17 +110,25 @@ def warn_of_gas(ask: Ask) -> Reply:
     return GAS_ADVICE
 
 
-@when(r"^(?:add a )?note (?:on|to|for) (?:WO[ -]?)?\S+?[:,]? (?P<note>.+)")
+@when(r"^(?:add (?:a )?)?note (?:on|to|for) (?:WO[ -]?)?\S+?[:,]? (?P<note>.+)")
 def add_note(ask: Ask) -> Reply:
     return on_job(ask, "update_work_order", note=ask.match["note"])
 
 
 @when(r"\b(?:new|open a|create a) (?:job|call|ticket|work order)\b(?: at| for|\W*)\s*(?P<rest>.*)")
 def open_job(ask: Ask) -> Reply:
-    if not (told := find(r"(?P<site>.+?)(?:[:,]| - )\s*(?P<issue>.+)", ask.match["rest"])):
+    if not (
+        told := find(r"(?P<site>.+?)(?:[:,]| - )\s*(?!(urgent|asap)$)(?P<issue>\S.*)", ask.match["rest"])
+    ):
         return "Give me the site and the fault, like this: New job at Corner Deli: slicer will not start"
     priority = "urgent" if find("urgent|asap|emergency", ask.text) else None
     return use("create_work_order", site=told["site"], issue=told["issue"], priority=priority)
+
+
+@when(rf"^(?!order|buy|book|move|.*anyway).*\b({NEGATION})\b|^(did|has|have|was|should) ")
+def change_nothing(ask: Ask) -> Reply:
+    """Keywords cannot tell "is done" from "is not done", or an order from a question about one."""
+    return look_up(ask) or "I changed nothing. Tell me what to do in plain words, such as: WO-1041 is done"
 
 
 @when(rf"\b(?:make|change) (?:that|it)(?: to)? ({COUNT})\b")
@@ -127,7 +136,7 @@ def change_quantity(ask: Ask) -> Reply | None:
     if not (order := ask.thread.last("order_part")):
         return None
     if not (waiting := _waiting_request(ask.thread)):
-        return "That request is no longer waiting, so I cannot change it. Order the extra parts in a new message."
+        return "No request is waiting here, so there is none to change. Order the parts in a new message."
     lines = [order.arguments["lines"][0] | {"quantity": phrases.count(ask.match[1])}]
     return [use("withdraw_request", request=waiting), use("order_part", **order.arguments | {"lines": lines})]
 

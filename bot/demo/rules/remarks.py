@@ -16,7 +16,9 @@ READS = ("search_", "lookup_", "list_", "get_")
 
 
 def remark(thread: Thread) -> str:
-    remarks = [*map(_about_result, thread.results), *map(_about_update, thread.updates)]
+    corrected = any(step.tool == "order_part" and not step.failed for step in thread.results)  # The card says so.
+    results = [step for step in thread.results if not (corrected and step.tool == "withdraw_request")]
+    remarks = [*map(_about_result, results), *map(_about_update, thread.updates)]
     return "\n\n".join(dict.fromkeys(filter(None, remarks))) or "Noted."
 
 

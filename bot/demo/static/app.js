@@ -31,9 +31,15 @@ function showMain() {
   main.querySelector("header h2").textContent = placeName(store.place);
   main.querySelector("header p").textContent = `as ${person.name}, ${person.title.toLowerCase()}`;
   main.querySelector("form").hidden = atHome;
-  if (atHome) return show(main.querySelector(".scroller"), home ? [home.blocks] : [], drawHome);
+  if (atHome) return showHome(main.querySelector(".scroller"), home);
   const roots = messages.filter((each) => each.channel === store.place && !each.thread_ts).map(withReplyCount);
   showPane(main, roots, suggestions.channel);
+}
+
+function showHome(scroller, home) {
+  show(scroller, home ? [home.blocks] : [], drawHome);
+  if (scroller.dataset.last !== "home") scroller.scrollTop = 0;
+  scroller.dataset.last = "home";
 }
 
 function showThread() {

@@ -1,7 +1,10 @@
 import { el } from "./dom.js";
 import { destination, go, store } from "./store.js";
 
-const EMOJI = { eyes: "👀", hourglass_flowing_sand: "⏳", no_entry_sign: "🚫", warning: "⚠️", white_check_mark: "✅", x: "❌" };
+const EMOJI = {
+  eyes: "👀", heavy_minus_sign: "➖", hourglass_flowing_sand: "⏳", no_entry_sign: "🚫",
+  warning: "⚠️", white_check_mark: "✅", x: "❌",
+};
 const STYLES = { "*": "strong", _: "em", "~": "s" };
 const TOKEN = new RegExp(
   [
