@@ -104,7 +104,7 @@ class Gemini:
         except GoogleAuthError as error:
             raise NoReply("Google refused my credentials. Whoever runs me should check them.") from error
         except (ValueError, TypeError, AttributeError) as error:
-            raise NoReply("Gemini sent a reply that I could not read.") from error
+            raise NoReply("Gemini, or a proxy on the way, sent a reply that I could not read.") from error
 
     def _explained(self, error: errors.APIError) -> Exception:
         details = str(error.details)
@@ -112,7 +112,7 @@ class Gemini:
             asked = re.search(r"'retryDelay': '([\d.]+)s'", details)
             cause = "over its quota" if error.code == 429 else "having trouble"
             return TryLater(f"Gemini is {cause} (HTTP {error.code}).", min(float(asked[1]), 60) if asked else 0)
-        if error.code in (401, 403) or "API_KEY_INVALID" in details:
+        if error.code in (401, 403) or re.search("API_KEY_INVALID|API key not valid", details):
             return NoReply("Gemini refused my API key. Whoever runs me should check GEMINI_API_KEY.")
         if error.code == 404:
             return NoReply(f"Gemini has no model {self.model}. Whoever runs me should check `model` in the config.")

@@ -119,6 +119,8 @@ def slack_bot_token(environment: Environment) -> str:
         raise SetupError(
             "SLACK_BOT_TOKEN is not set. Copy it from your Slack app's OAuth & Permissions page into .env."
         )
+    if token.startswith("xapp-"):
+        raise SetupError("SLACK_BOT_TOKEN holds the xapp- token, which goes in SLACK_APP_TOKEN. Use the xoxb- one.")
     if not (environment.slack_app_token or environment.slack_signing_secret):
         raise SetupError("Set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET to receive Slack over HTTP.")
     return token

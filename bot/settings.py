@@ -165,13 +165,17 @@ def load_config(needs_approvers: bool = True) -> Config:
     if not (needs_approvers or named or path.exists()):
         return Config()
     try:
-        return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if not needs_approvers and isinstance(table.get("approvals"), dict) and not table["approvals"].get("approvers"):
+            del table["approvals"]  # As `init` leaves it.
+        return Config.model_validate(table)
     except OSError as error:
         raise SetupError(f"Cannot read {path} ({error.strerror}). `dispatchbot init` writes a config.") from None
     except UnicodeError:
         raise SetupError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise SetupError(f'{path} is not valid TOML: {error}. Use straight "quotes" and plain spaces.') from None
+        advice = 'Use straight "quotes" around text, plain spaces, and true or false in lower case.'
+        raise SetupError(f"{path} is not valid TOML: {error}. {advice}") from None
     except ValidationError as error:
         raise SetupError(f"{path}: " + "\n  ".join(map(_in_plain_words, error.errors()))) from None
 

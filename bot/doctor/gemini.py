@@ -30,7 +30,9 @@ async def check_gemini(config: Config, environment: Environment, declarations: l
             words = getattr(error.__cause__, "message", None) or "no reason given"
             raise SetupError(f"Google refused the request: {words}\nCheck `model`, and any tool it names.") from None
         except NoReply as error:
-            raise SetupError(str(error)) from None
+            unreadable = isinstance(error.__cause__, ValueError | TypeError | AttributeError)
+            remedy = " Check GOOGLE_GEMINI_BASE_URL and HTTPS_PROXY." if unreadable else ""
+            raise SetupError(f"{error}{remedy}") from None
     return f"{config.model} called a tool, and went on from its result."
 
 

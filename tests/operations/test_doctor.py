@@ -11,7 +11,7 @@ from aiosmtpd.smtp import SMTP
 from bot.demo.gemini import call, gemini_error
 from bot.demo.slack import BOT
 from bot.schema import open_database
-from tests.faults import server_error, slack_error
+from tests.faults import answer, server_error, slack_error
 from tests.operations.conftest import APPROVALS
 from tests.postgres import free_port
 from tests.world import DISPATCH
@@ -89,6 +89,7 @@ async def test_a_database_from_a_later_release_asks_for_an_upgrade(installation,
         ({"slack_bot_token": "xoxb-old"}, "SLACK_BOT_TOKEN: Slack refused the token (invalid_auth). Copy it again"),
         ({"slack_app_token": "xapp-old"}, "SLACK_APP_TOKEN: Slack refused the token (invalid_auth). Copy it again"),
         ({"gemini_api_key": ""}, "GEMINI_API_KEY is not set. Get a key"),
+        ({"slack_bot_token": "xapp-1"}, "goes in SLACK_APP_TOKEN"),
         ({"gemini_api_key": "old"}, "check GEMINI_API_KEY"),
         ({"smtp_url": "smtp://127.0.0.1:25"}, "Set mail_from under [backoffice]"),
     ],
@@ -136,6 +137,12 @@ async def test_every_wrong_name_is_reported_in_one_run(installation, doctor):
     assert found.keys() == remedies.keys()
     assert all(remedy in found[subject] for subject, remedy in remedies.items()), found
     assert "so they cannot ask" in result.output
+
+
+async def test_a_proxys_login_page_in_geminis_place_is_pointed_out(installation, doctor):
+    installation.gemini.fail(answer("<html>Sign in</html>"))
+
+    assert "HTTPS_PROXY" in failures(await doctor())
 
 
 async def test_missing_scopes_are_named(installation, doctor):

@@ -27,6 +27,15 @@ async def test_it_writes_a_config_and_private_secrets_and_links_to_a_socket_mode
     assert "approvals.approvers: is empty" in (await dispatchbot("serve")).output
 
 
+async def test_spreadsheets_can_be_tried_before_any_approver_is_named(dispatchbot, tmp_path):
+    await dispatchbot("init")
+    (tmp_path / "parts.csv").write_text("Part,Cost,Sell\nBelt,4,9\n")
+
+    await dispatchbot("import", "parts", "parts.csv")
+
+    assert "Belt,4.00,9.00" in (await dispatchbot("export", "parts")).output
+
+
 async def test_every_example_in_the_config_is_valid_once_uncommented(dispatchbot, tmp_path):
     await dispatchbot("init")
     text = (tmp_path / "dispatchbot.toml").read_text().replace("approvers = []", 'approvers = ["U1"]')
