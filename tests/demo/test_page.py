@@ -131,10 +131,13 @@ async def test_the_home_tab_opens_at_its_top(page):
     await press(page, "Home tab")
     await expect(page.locator(".home")).to_contain_text("Waiting for you")
     await press(page, "# dispatch")
+    scroller = page.locator("#main .scroller")
+    await expect(scroller).not_to_have_js_property("scrollTop", 0)
 
     await press(page, "Home tab")
 
-    await expect(page.locator(".home").get_by_text("Waiting for you")).to_be_in_viewport()
+    await expect(page.locator(".home")).to_be_visible()
+    assert await scroller.evaluate("pane => pane.scrollTop") == 0
 
 
 def test_the_page_can_draw_every_emoji_that_the_bot_uses():

@@ -117,9 +117,7 @@ def add_note(ask: Ask) -> Reply:
 
 @when(r"\b(?:new|open a|create a) (?:job|call|ticket|work order)\b(?: at| for|\W*)\s*(?P<rest>.*)")
 def open_job(ask: Ask) -> Reply:
-    if not (
-        told := find(r"(?P<site>.+?)(?:[:,]| - )\s*(?!(urgent|asap)$)(?P<issue>\S.*)", ask.match["rest"])
-    ):
+    if not (told := find(r"(?P<site>.+?)(?:[:,]| - )\s*(?!(urgent|asap)$)(?P<issue>\S.*)", ask.match["rest"])):
         return "Give me the site and the fault, like this: New job at Corner Deli: slicer will not start"
     priority = "urgent" if find("urgent|asap|emergency", ask.text) else None
     return use("create_work_order", site=told["site"], issue=told["issue"], priority=priority)
