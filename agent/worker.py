@@ -83,7 +83,8 @@ class Worker:
                 self._tasks[session] = asyncio.create_task(self._work(session))
             if len(claimed) < BATCH:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._work_is_due.wait(), POLL_SECONDS)
+                    async with asyncio.timeout(POLL_SECONDS):
+                        await self._work_is_due.wait()
 
     async def _let_the_living_renew(self) -> None:
         """After an outage every lease has run out, and a takeover would make each call in flight look lost."""

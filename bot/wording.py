@@ -1,6 +1,7 @@
 """How a request is put into words, wherever it is shown."""
 
 from decimal import Decimal
+from functools import lru_cache
 
 from babel.numbers import format_currency, format_decimal
 
@@ -20,6 +21,7 @@ STATES = {
 }
 
 
+@lru_cache(maxsize=256)  # A card names its amount several times.
 def money(amount: Decimal, currency: str | None, locale: str) -> str:
     """Never rounded, and never in a currency that the quote did not name."""
     if currency:

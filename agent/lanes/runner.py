@@ -113,10 +113,10 @@ class Runner:
         await session.record(_save_result, call.id, outcome, server.records_in(call.arguments, outcome))
 
     async def _tool(self, call: Call) -> Tool:
-        """Without keys, a call into a dead connection ends as unknown. A fresh listing proves it alive first."""
+        """Without keys, a call into a dead connection ends as unknown. A quote or a listing proves it alive first."""
         server = self._toolbox.servers.get(call.server)
-        keyed = server and server.config.honours_idempotency_keys
-        return await self._toolbox.find(call.server, call.tool, max_age=LISTING_SECONDS if keyed else 0)
+        covered = server and (server.config.honours_idempotency_keys or call.tool in server.config.quotes)
+        return await self._toolbox.find(call.server, call.tool, max_age=LISTING_SECONDS if covered else 0)
 
 
 def _meta(call: Call) -> Json:

@@ -1,6 +1,7 @@
 """Tool calls and their holds. Every change of state is one guarded UPDATE, with its event and its redraw."""
 
 from dataclasses import fields, replace
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, insert, select, update
@@ -104,8 +105,13 @@ def of_tool(row: Locked, tool: str) -> list[Call]:
     return [call_of(each) for each in row.tx.execute(_OF_TOOL, {"conversation": row.id, "tool": tool})]
 
 
+@lru_cache(maxsize=256)  # Terms never change, and every step of an order reads them.
+def terms_in(stored: str) -> Terms:
+    return Terms.model_validate_json(stored)
+
+
 def call_of(row: Row[*tuple[Any, ...]]) -> Call:
     found = row._mapping
-    hold = Hold(row.number, Terms.model_validate_json(row.terms), row.deadline) if row.number else None
+    hold = Hold(row.number, terms_in(row.terms), row.deadline) if row.number else None
     stored: Json = {name: found[name] for name in _STORED} | {"state": State(row.state)}
     return Call(origin_of(row), **stored, hold=hold)

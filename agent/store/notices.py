@@ -20,6 +20,7 @@ _DUE = (
     .where(_row.conversation == bindparam("conversation"), _row.due_at.is_not(None))
     .order_by(_row.seq)
 )
+_COPIES = select(_row.ref, _row.due_at).where(_CARDS)
 _REDRAW = update(notices).where(_CARDS, _row.address != "").values(version=_row.version + 1)
 _SHOWN = _SET.values(
     ref=func.coalesce(_row.ref, bindparam("posted_at")),
@@ -67,7 +68,7 @@ def redraw_one(row: Locked, call_id: str, ref: str) -> None:
 
 def adopt(row: Locked, call_id: str, ref: str) -> None:
     """Take charge of a copy of a card that was posted twice, so that it settles with the others."""
-    known = row.tx.execute(select(_row.ref, _row.due_at).where(_CARDS), {"call": call_id}).all()
+    known = row.tx.execute(_COPIES, {"call": call_id}).all()
     being_posted = any(copy.ref is None and copy.due_at is not None for copy in known)
     if not being_posted and ref not in {copy.ref for copy in known}:
         add(row, Kind.CARD, ref, call_id=call_id, ref=ref)

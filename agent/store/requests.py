@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, exists, literal, select
 
 from agent.policy import Policy
-from agent.records import OWN_SERVER, Call, Event, Kind, Person, Request, State, Terms
-from agent.store.calls import call_of
+from agent.records import OWN_SERVER, Call, Event, Kind, Person, Request, State
+from agent.store.calls import call_of, terms_in
 from agent.store.messages import speakers_since
 from agent.tables import calls, events, holds, notices
 
@@ -89,7 +89,7 @@ def declined_for(tx: Connection, conversation: str, message: str) -> bool:
 def hands_in(tx: Connection, conversation: str, message: str) -> list[Person]:
     """The requesters of what came of a message, and whoever has spoken to the model since."""
     held = _ALL.where(calls.c.conversation == conversation, calls.c.message == message).order_by(holds.c.number)
-    asked = [person for row in tx.execute(held) for person in Terms.model_validate_json(row.terms).requesters]
+    asked = [person for row in tx.execute(held) for person in terms_in(row.terms).requesters]
     return [*asked, *speakers_since(tx, conversation, message)]
 
 

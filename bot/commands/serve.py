@@ -27,6 +27,7 @@ def serve(restored: bool) -> None:
     import signal
     import sys
 
+    import sniffio
     import uvloop
 
     from bot import logs
@@ -43,6 +44,7 @@ def serve(restored: bool) -> None:
             gc.freeze()  # What start-up loaded stays for good, so the collector need not walk it again.
             gc.set_threshold(20_000)  # Nearly all of a request's objects are freed without it.
             sys.setswitchinterval(0.0005)  # Or a busy loop keeps a database thread waiting 5 ms at each statement.
+            sniffio.thread_local.name = "asyncio"  # Or anyio works that out dozens of times in each MCP call.
             logging.getLogger(__name__).info("ready", extra={"url": bot.url})
             await stop.wait()
 
