@@ -153,10 +153,9 @@ def _shortage(rule: Rule, terms: Terms, found: int) -> str:
     remedy += ["lower `required`"] if rule.required > 1 else []
     remedy += [] if rule.self_approval else ["set `self_approval = true`"]
     names = " and ".join(person.name for person in terms.requesters)
-    afresh = f" {names} had a hand in it, so one of them can ask afresh." if also and terms.requesters[1:] else ""
+    lead = f"{names} had a hand in it, so one of them can ask afresh. Or in" if also and terms.requesters[1:] else "In"
     return (
         f"Nobody could approve “{terms.quote.title[:200]}”, so I did not ask and nothing was done. It needs "
-        f"{needed}{also}, and I found {found or 'none'}.{afresh} {'Or in' if afresh else 'In'} {rule.setting} "
-        f"of the config, "
+        f"{needed}{also}, and I found {found or 'none'}. {lead} {rule.setting} of the config, "
         f"{', or '.join(remedy)}."
     )

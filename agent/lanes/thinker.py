@@ -108,7 +108,8 @@ class Thinker:
 
 def _resuming(prompting: list[Call], outstanding: list[Call]) -> Question:
     """One message's turn at a time, or what is asked for on one person's news could go out in another's name."""
-    origin = next((call for call in prompting if call.told is None), prompting[0]).origin
+    unanswered = [call for call in prompting if call.asked_as and call.told is None]  # The model's last step.
+    origin = (unanswered or prompting)[0].origin
     step = max(call.step for call in prompting if call.origin == origin) + 1
     return Question(origin, step, [call for call in outstanding if call.origin == origin or not call.prompts])
 

@@ -80,3 +80,18 @@ async def test_a_correction_that_leaves_nobody_to_approve_says_so_and_posts_no_c
     await world.said(card, "Morgan Ellis and Priya Nair had a hand in it, so one of them can ask afresh")
     assert (await request(world)).call.state == "withdrawn"
     assert await request(world, 2) is None
+
+
+async def test_an_edited_order_that_ends_during_someone_elses_turn_leaves_no_call_unanswered(world):
+    card = await world.order()
+    world.gemini.script(READ, "It is booked.", "Ordered.")
+    go_on = await with_the_model_busy(world, card)
+    await world.click(card, "Edit", by=DANA)
+    await world.submit({"Quantity": 2}, by=DANA)
+    await world.click(edited := await world.card(card, "$372.00"), "Approve")
+    await world.shows(edited, "PO-2001")
+
+    go_on.set()
+
+    await world.said(card, "Ordered.")
+    assert not world.gemini.refusals
