@@ -1,11 +1,13 @@
 """A private PostgreSQL server on loopback, for the tests, the chaos run and the benchmark."""
 
 import os
+import secrets
 import shutil
 import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import psycopg
@@ -18,8 +20,10 @@ def binaries():
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below the range that the system hands out, so that no other socket is given it before it is used."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", 12_000 + secrets.randbelow(20_000))) as probe:
+            return probe.getsockname()[1]
 
 
 class Postgres:

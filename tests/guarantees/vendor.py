@@ -7,6 +7,7 @@ from aiohttp import web
 from bot.demo.faults import Faults
 from bot.demo.gemini import call
 from bot.demo.loopback import LoopbackServer
+from tests.postgres import free_port
 
 SCHEMA = {"type": "object", "properties": {"quantity": {"type": "integer"}}, "required": ["quantity"]}
 TOOLS = [{"name": name, "inputSchema": SCHEMA} for name in ("quote", "order", "book", "stock")]
@@ -14,7 +15,7 @@ TOOLS = [{"name": name, "inputSchema": SCHEMA} for name in ("quote", "order", "b
 
 class Vendor(LoopbackServer):
     def __init__(self, keys):
-        super().__init__()
+        super().__init__(free_port())  # It comes back at the same address.
         self.keys, self.price, self.stock = keys, 186, "Plenty."
         self.orders, self.calls = [], Counter()
         self.faults = Faults()
