@@ -72,6 +72,10 @@ class Trouble(World):
         with patch("agent.worker.GRACE_SECONDS", grace):  # What a test has left hanging is not worth waiting for.
             await super().stop()
 
+    async def restart(self, **config):
+        await self.stop(grace=3)  # With none, a lease that is just being handed back would have to run out.
+        await self.start(**config)
+
     async def crash(self):
         """The bot dies where it stands. Its leases run out, and another starts."""
         self.wire.dead = True
