@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 30
 MAX_ATTEMPTS = 5
+UNREADABLE = (ValueError, TypeError, AttributeError)  # How the SDK fails on a body that is not Gemini's.
 _NONE = types.Content(role="user", parts=[])
 _FILTERED = ("SAFETY", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "RECITATION", "MODEL_ARMOR")
 
@@ -103,7 +104,7 @@ class Gemini:
             raise TryLater("Gemini cannot be reached.") from error
         except GoogleAuthError as error:
             raise NoReply("Google refused my credentials. Whoever runs me should check them.") from error
-        except (ValueError, TypeError, AttributeError) as error:
+        except UNREADABLE as error:
             raise NoReply("Gemini, or a proxy on the way, sent a reply that I could not read.") from error
 
     def _explained(self, error: errors.APIError) -> Exception:

@@ -1,6 +1,7 @@
 """A purchase order with its lines, and the ways it is put into words."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, bindparam, select
@@ -53,8 +54,7 @@ class Order:
     @property
     def spend(self) -> int:
         """Each line at its approved or its actual cost, whichever is higher, so no free tool can shrink it."""
-        goods = sum(max(line.quantity * (line.unit_cost or 0), line.actual_cost or 0) for line in self.lines)
-        return int(goods + self.row.shipping + self.row.tax)
+        return self._total_at(lambda line: line.unit_cost or 0)
 
     @property
     def is_cancelled(self) -> bool:
@@ -67,7 +67,10 @@ class Order:
     @property
     def stake(self) -> int:
         """What it adds to a running total. Neither a low typed price nor a cancellation binds the vendor."""
-        goods = sum(max(line.quantity * _likely_cost(line), line.actual_cost or 0) for line in self.lines)
+        return self._total_at(_likely_cost)
+
+    def _total_at(self, unit_cost: Callable[[Record], int]) -> int:
+        goods = sum(max(line.quantity * unit_cost(line), line.actual_cost or 0) for line in self.lines)
         return int(goods + self.row.shipping + self.row.tax)
 
 
@@ -121,7 +124,7 @@ def progress(desk: Desk, order: Order) -> str:
     row = order.row
     if row.status == OrderStatus.APPROVED:
         return f"issued, {delivery(order)}"
-    if row.status == OrderStatus.CANCELLED:
+    if order.is_cancelled:
         return "cancelled"
     received, wanted = sum(line.received for line in order.lines), sum(line.quantity for line in order.lines)
     count = f" ({received} of {wanted})" if 0 < received != wanted else ""

@@ -40,7 +40,7 @@ def order_part(desk: Desk, asked: OrderRequest) -> OrderResult:
 
 def receipt(desk: Desk, order: Order) -> OrderResult:
     row = order.row
-    state = "cancelled" if row.status == OrderStatus.CANCELLED else "issued"
+    state = "cancelled" if order.is_cancelled else "issued"
     issued = f"{order.number} to {row.vendor} ({desk.money(row.total, row.currency)}) is {state}, {delivery(order)}."
     needs_forwarding = row.status == OrderStatus.APPROVED and row.mail_state in (None, MailState.FAILED)
     forward = f"Someone needs to forward this to them:\n\n{letter(desk, order)}"

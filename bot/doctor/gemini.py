@@ -5,7 +5,7 @@ from contextlib import aclosing
 
 from agent import transcript
 from agent.errors import TryLater
-from agent.gemini import Gemini, HistoryRefused, NoReply
+from agent.gemini import UNREADABLE, Gemini, HistoryRefused, NoReply
 from agent.records import Json
 from bot.app import connect_gemini
 from bot.errors import SetupError
@@ -30,7 +30,7 @@ async def check_gemini(config: Config, environment: Environment, declarations: l
             words = getattr(error.__cause__, "message", None) or "no reason given"
             raise SetupError(f"Google refused the request: {words}\nCheck `model`, and any tool it names.") from None
         except NoReply as error:
-            unreadable = isinstance(error.__cause__, ValueError | TypeError | AttributeError)
+            unreadable = isinstance(error.__cause__, UNREADABLE)
             remedy = " Check GOOGLE_GEMINI_BASE_URL and HTTPS_PROXY." if unreadable else ""
             raise SetupError(f"{error}{remedy}") from None
     return f"{config.model} called a tool, and went on from its result."

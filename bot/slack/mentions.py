@@ -29,9 +29,10 @@ class Mentions:
         address = channel if direct and not thread else f"{channel}/{thread or event['ts']}"
         named = _PERSON.findall(event.get("text") or "")
         called = direct or event["type"] == "app_mention"
-        if not (called or self._me in named or await self._is_follow_up(address, user, thread)):
+        addressed = called or self._me in named
+        if not (addressed or await self._is_follow_up(address, user, thread)):
             return
-        if named and not called and self._me not in named:  # "Can you take this, @Luis?" must book nothing.
+        if named and not addressed:  # "Can you take this, @Luis?" must book nothing.
             if not _PERSON.match(event["text"].lstrip()):
                 self._desk.workspace.later(self._desk.whisper(user, FOR_A_COLLEAGUE, channel, thread))
             return
